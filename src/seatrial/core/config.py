@@ -72,6 +72,8 @@ class Settings:
     budget: Budget = Budget()
     limits: Limits = Limits()
     container: Container = field(default_factory=Container)
+    server: dict[str, Any] = field(default_factory=dict)
+    """The service's own table, which only it reads."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""The service: accounts, storage, jobs, the API and pages."""

@@ -1,0 +1,1 @@
+"""Who may enter, and the credentials that they keep here."""

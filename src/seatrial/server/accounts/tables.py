@@ -1,0 +1,100 @@
+"""Accounts, their plans and their credentials."""
+
+from datetime import datetime
+from uuid import UUID, uuid4
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from seatrial.server.database import Table, now
+
+
+class Plan(Table):
+    """What an account may do. None means no limit."""
+
+    __tablename__ = "plans"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    tasks_per_month: Mapped[int | None]
+    usd_per_month: Mapped[float] = mapped_column(default=100)
+    max_files: Mapped[int] = mapped_column(default=5)
+    candidates: Mapped[int] = mapped_column(default=3)
+    retry: Mapped[bool] = mapped_column(default=True)
+    pull_requests: Mapped[bool] = mapped_column(default=True)
+    private_repositories: Mapped[bool] = mapped_column(default=True)
+    own_key_required: Mapped[bool] = mapped_column(default=False)
+
+
+class Account(Table):
+    """The owner of tasks, caches and spending: a person, or a team."""
+
+    __tablename__ = "accounts"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    name: Mapped[str]
+    email: Mapped[str | None] = mapped_column(index=True)
+    team: Mapped[bool] = mapped_column(default=False)
+    admin: Mapped[bool] = mapped_column(default=False)
+    plan_name: Mapped[str] = mapped_column(ForeignKey(Plan.name))
+    approval_mode: Mapped[str] = mapped_column(default="auto")
+    """For the tasks that name none."""
+    drift_with_model: Mapped[bool] = mapped_column(default=False)
+    submissions: Mapped[list[float]] = mapped_column(default=list)
+    """When those of the last minute were made."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    removed_at: Mapped[datetime | None]
+
+    plan: Mapped[Plan] = relationship(lazy="selectin")
+
+
+class Member(Table):
+    """A person who may act for a team."""
+
+    __tablename__ = "members"
+
+    person_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
+    team_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
+
+
+class Token(Table):
+    __tablename__ = "tokens"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    person_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), index=True)
+    account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id))
+    name: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    write: Mapped[bool]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class ModelKey(Table):
+    """An account's own model. Its key is sealed under `label`."""
+
+    __tablename__ = "model_keys"
+
+    account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
+    model: Mapped[str]
+    """pydantic-ai's name, such as `anthropic:NAME`."""
+    base_url: Mapped[str | None]
+    sealed: Mapped[bytes]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def label(self) -> str:
+        return f"model {self.account_id} {self.model} {self.base_url}"
+
+
+class GitHubLink(Table):
+    """A person's GitHub account. Its token is sealed under `label`."""
+
+    __tablename__ = "github_links"
+
+    account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
+    login: Mapped[str]
+    sealed: Mapped[bytes]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+    @property
+    def label(self) -> str:
+        return f"github {self.account_id}"

@@ -1,0 +1,19 @@
+"""API tokens: shown once, and kept only as a hash."""
+
+import hashlib
+import secrets
+
+from sqlalchemy.orm import Session
+
+from seatrial.server.accounts.tables import Account, Token
+
+
+def digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create_token(db: Session, person: Account, account: Account, name: str, *, write: bool) -> str:
+    secret = f"sr_{secrets.token_urlsafe(32)}"
+    owners = {"person_id": person.id, "account_id": account.id}
+    db.add(Token(**owners, name=name, digest=digest(secret), write=write))
+    return secret

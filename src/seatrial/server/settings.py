@@ -1,0 +1,71 @@
+"""The operator's settings: the `[server]` table of the one configuration file."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from seatrial.core.config import Amount, Count, Limits, Settings, convert
+from seatrial.core.paths import config_file, data_dir
+from seatrial.core.secrets import protect
+
+JOB_LIMITS = {"memory_mb": 512, "cpus": 1, "processes": 200}
+VARIABLES = {
+    "SEATRIAL_DATABASE_URL": ("database_url",),
+    "SEATRIAL_PUBLIC_URL": ("public_url",),
+    "SEATRIAL_SECRET_KEY": ("secret_key",),
+    "SEATRIAL_OIDC_CLIENT_SECRET": ("oidc", "client_secret"),
+    "SEATRIAL_GITHUB_CLIENT_SECRET": ("github", "client_secret"),
+}
+
+
+@dataclass(frozen=True)
+class Oidc:
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class GitHub:
+    site: str = "https://github.com"
+    client_id: str = ""
+    """Of the OAuth app through which people connect their accounts."""
+    client_secret: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True)
+class ServerSettings:
+    database_url: str = field(
+        default_factory=lambda: f"sqlite:///{data_dir() / 'server' / 'seatrial.db'}", repr=False
+    )
+    public_url: str = "http://127.0.0.1:8000"
+    """Where people reach the service. Links and deployed sites begin with it."""
+    secret_key: str = field(default="", repr=False)
+    """Stored credentials are encrypted under it. With SQLite, one is made beside the database."""
+    allow_private: tuple[str, ...] = ()
+    """Hosts, networks and folders of the server's own that users' addresses may name."""
+    default_plan: str = "default"
+    approval_minutes: Amount = 5
+    submissions_per_minute: Count = 20
+    jobs: Count = 2
+    """How many tasks one worker carries out at a time."""
+    body_mb: Amount = 2
+    repository_mb: Amount = 500
+    limits: Limits = Limits()
+    oidc: Oidc = Oidc()
+    github: GitHub = GitHub()
+
+
+def server_settings(settings: Settings, **defaults: object) -> ServerSettings:
+    """`defaults`, then the file's table, then SEATRIAL_* variables."""
+    table: dict[str, Any] = defaults | settings.server
+    convert(table, ServerSettings, source := f"[server] in {config_file()}")
+    table["limits"] = JOB_LIMITS | table.get("limits", {})
+    for variable, (key, *inner) in VARIABLES.items():
+        if value := os.environ.get(variable):
+            table[key] = table.get(key, {}) | {inner[0]: value} if inner else value
+    if url := table.get("public_url"):
+        table["public_url"] = url.rstrip("/")
+    server = convert(table, ServerSettings, source)
+    protect(server.secret_key, server.oidc.client_secret, server.github.client_secret)
+    return server

@@ -1,0 +1,1 @@
+"""Tasks as rows: submitting, approving, reading and paying for them."""

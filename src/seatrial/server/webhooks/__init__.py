@@ -1,0 +1,1 @@
+"""Signed notices to the addresses that an account names."""
