@@ -64,6 +64,7 @@ class FakeGitHub:
             ("GET", f"{REPO}/pulls/{{pull_number}}"): self.get_pull,
             ("PATCH", f"{REPO}/pulls/{{pull_number}}"): self.update_pull,
             ("GET", f"{REPO}/issues/{{issue_number}}"): self.get_issue,
+            ("GET", f"{REPO}/collaborators/{{username}}/permission"): self.permission,
         }
 
     def __enter__(self):
@@ -147,6 +148,10 @@ class FakeGitHub:
 
     def get_issue(self, user, hosted, number):
         return 200, hosted.item(number).as_issue()
+
+    def permission(self, user, hosted, login):
+        level = "write" if login in hosted.writers else "read"
+        return 200, {"permission": level, "role_name": level}
 
     def graphql(self, body, user):
         assert "mutation" not in body["query"], "Seatrial must never send a mutation"

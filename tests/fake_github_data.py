@@ -165,6 +165,20 @@ class Pull:
         git(self.hosted.bare, "update-ref", f"refs/heads/{self.base}", self.sync())
         self.state = "merged"
 
+    def event(self):
+        """The payload of a `pull_request` event, as far as Seatrial may read it."""
+        return {"action": "synchronize", "pull_request": self.rest()}
+
+    def enqueue(self, parent=None):
+        """Put it in the merge queue behind `parent`. Gives the payload of the `merge_group`."""
+        bare, parent = self.hosted.bare, parent or self.hosted.tip(self.base)
+        tree = git(bare, "merge-tree", "--write-tree", parent, self.sync())
+        head = git(bare, "commit-tree", "-p", parent, "-m", self.title, tree)
+        ref = f"refs/heads/gh-readonly-queue/{self.base}/pr-{self.number}-{parent}"
+        git(bare, "update-ref", ref, head)
+        group = {"head_sha": head, "head_ref": ref, "base_sha": parent}
+        return {"merge_group": group | {"base_ref": f"refs/heads/{self.base}"}}
+
     def said(self, text, author="ada", association="MEMBER"):
         kind, id = "Bot" if author.endswith("-bot") else "User", next(_ids)
         return {
