@@ -3,7 +3,7 @@
 from datetime import datetime
 from uuid import UUID, uuid4
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, ForeignKeyConstraint, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from seatrial.server.database import Table, now
@@ -29,10 +29,16 @@ class Account(Table):
     """The owner of tasks, caches and spending: a person, or a team."""
 
     __tablename__ = "accounts"
+    __table_args__ = (UniqueConstraint("issuer", "subject"),)
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     name: Mapped[str]
     email: Mapped[str | None] = mapped_column(index=True)
+    issuer: Mapped[str | None]
+    subject: Mapped[str | None]
+    """With `issuer`, who the person is. An address can change, or pass to someone else."""
+    groups: Mapped[list[str]] = mapped_column(default=list)
+    """As of the last sign-in."""
     team: Mapped[bool] = mapped_column(default=False)
     admin: Mapped[bool] = mapped_column(default=False)
     plan_name: Mapped[str] = mapped_column(ForeignKey(Plan.name))
@@ -43,6 +49,9 @@ class Account(Table):
     """When those of the last minute were made."""
     created_at: Mapped[datetime] = mapped_column(default=now)
     removed_at: Mapped[datetime | None]
+    """When its access ended."""
+    barred: Mapped[bool] = mapped_column(default=False)
+    """An admin removed this very person, so no rule lets them back in."""
 
     plan: Mapped[Plan] = relationship(lazy="selectin")
 
@@ -56,12 +65,48 @@ class Member(Table):
     team_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
 
 
+class Rule(Table):
+    """Lets people in."""
+
+    __tablename__ = "rules"
+    __table_args__ = (UniqueConstraint("kind", "value"),)
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    kind: Mapped[str]
+    """`address`, `domain` or `group`."""
+    value: Mapped[str]
+
+
+class Login(Table):
+    """A browser's session."""
+
+    __tablename__ = "logins"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    person_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), index=True)
+    team_id: Mapped[UUID | None] = mapped_column(ForeignKey(Account.id))
+    expires_at: Mapped[datetime] = mapped_column(index=True)
+
+
+class SignInLink(Table):
+    __tablename__ = "sign_in_links"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    expires_at: Mapped[datetime]
+
+
 class Token(Table):
     __tablename__ = "tokens"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["team_id", "person_id"], [Member.team_id, Member.person_id], ondelete="CASCADE"
+        ),
+    )
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     person_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), index=True)
-    account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id))
+    team_id: Mapped[UUID | None]
+    """The team that it acts for. The database deletes it with the membership."""
     name: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     write: Mapped[bool]
@@ -92,7 +137,15 @@ class GitHubLink(Table):
 
     account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
     login: Mapped[str]
+    user_id: Mapped[int | None] = mapped_column(BigInteger, index=True)
+    """GitHub's own, which stays when the login changes."""
+    scopes: Mapped[list[str]] = mapped_column(default=list)
     sealed: Mapped[bytes]
+    expires_at: Mapped[datetime | None]
+    sealed_refresh: Mapped[bytes | None]
+    """Gives the next token, once."""
+    refreshing_until: Mapped[datetime | None]
+    """Until then, one worker alone may spend the refresh token."""
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property

@@ -9,11 +9,11 @@ from seatrial.server.accounts.tables import Account, Token
 
 
 def digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def create_token(db: Session, person: Account, account: Account, name: str, *, write: bool) -> str:
     secret = f"sr_{secrets.token_urlsafe(32)}"
-    owners = {"person_id": person.id, "account_id": account.id}
+    owners = {"person_id": person.id, "team_id": None if account.id == person.id else account.id}
     db.add(Token(**owners, name=name, digest=digest(secret), write=write))
     return secret
