@@ -5,6 +5,7 @@ from fastapi.testclient import TestClient
 
 from seatrial.server.app import create_app
 from seatrial.server.service import open_service
+from tests.browser import axe, browser, new_page, page  # noqa: F401
 from tests.server.harness import add_person, configure, new_postgresql, serving
 
 

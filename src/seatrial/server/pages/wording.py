@@ -1,0 +1,54 @@
+"""Values as people read them: the templates' filters."""
+
+import re
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from urllib.parse import unquote
+
+from markupsafe import Markup, escape
+
+from seatrial.core.text import count
+from seatrial.server.database import now
+
+
+def ago(moment: datetime) -> str:
+    seconds = (now() - moment).total_seconds()
+    if abs(seconds) >= 7 * 86_400:
+        return f"{moment.day} {moment:%b %Y}"
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if abs(seconds) >= size:
+            span = count(int(abs(seconds) // size), unit)
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now" if seconds > -1 else "within a minute"
+
+
+def usd(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return "<$0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes else f"{seconds:.1f} s"
+
+
+def repository(url: str) -> str:
+    """Such as `owner/name`."""
+    return unquote("/".join(url.removesuffix(".git").split("/")[-2:]))
+
+
+def ticks(text: str) -> Markup:
+    """Text in which `this` is set as code. Nothing else in it is markup."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+FILTERS: dict[str, Callable[..., Any]] = {
+    "ago": ago,
+    "counted": count,
+    "duration": duration,
+    "repository": repository,
+    "ticks": ticks,
+    "usd": usd,
+}
