@@ -17,6 +17,9 @@ import tomlkit
 from seatrial.core.paths import config_file
 from seatrial.server.accounts.tables import Account
 from seatrial.server.accounts.tokens import create_token
+from seatrial.server.database import locked
+from seatrial.server.tasks import lifecycle
+from seatrial.server.tasks.tables import Task
 from tests.helpers import SEATRIAL
 
 on_both = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
@@ -106,3 +109,27 @@ def serving(folder, *flags, env=None, port=None):
         server.url = url
         eventually(server.answers)
         yield server
+
+
+def submitted(client, **fields):
+    """The id of a new fix task."""
+    request = {"repo_url": "https://github.com/acme/shop", "prompt": "It crashes"} | fields
+    answer = client.post("/v1/tasks", json=request)
+    assert answer.status_code == 201, answer.text
+    return answer.json()["id"]
+
+
+@contextmanager
+def holding(service, task_id, **fields):
+    """A session and a locked task with these fields set, as a worker has them."""
+    with service.db.write() as db:
+        task = locked(db, Task, uuid.UUID(str(task_id)))
+        for name, value in fields.items():
+            setattr(task, name, value)
+        yield db, task
+
+
+def finished(service, task_id, status="done", **fields):
+    with holding(service, task_id, **fields) as (db, task):
+        lifecycle.end(db, task, status, "It ended.")
+    return task_id

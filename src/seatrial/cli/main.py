@@ -22,6 +22,7 @@ COMMANDS = {
     "skill": "Give your coding agent the Seatrial skill.",
     "mcp": "Serve locate, prove, drift and feedback over the Model Context Protocol.",
     "hook": "Stop a rejected change before a commit, or before an agent says that it is done.",
+    "serve": "Run the service: the task API, the dashboard and a worker.",
     "init": "Write the detected commands to seatrial.toml, and try them.",
     "doctor": "Check this machine: git, the sandbox, toolchains and the model.",
     "cache": "Show or clear the cached environments, clones and indexes.",

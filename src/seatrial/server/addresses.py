@@ -1,5 +1,6 @@
 """Users name repositories, webhooks and models. None may be the server's own files or network."""
 
+import asyncio
 import ipaddress
 import socket
 from collections.abc import Sequence
@@ -72,26 +73,26 @@ def screen_repository(address: str, allowed: Sequence[str]) -> str:
     raise Refusal("ADDRESS_REFUSED", "The server's own files are not open to tasks.", HINT)
 
 
-class Guarded(httpx2.HTTPTransport):
+class Guarded(httpx2.AsyncHTTPTransport):
     """Sends each request to the very address that was checked."""
 
     def __init__(self, allowed: Sequence[str]) -> None:
         super().__init__()
         self.allowed = allowed
 
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         url = request.url
-        *others, last = resolve(str(url), self.allowed).ips
+        *others, last = (await asyncio.to_thread(resolve, str(url), self.allowed)).ips
         request.extensions["sni_hostname"] = url.raw_host.decode()
         try:
             for ip in others:
                 request.url = url.copy_with(host=ip)
                 try:
-                    return super().handle_request(request)
+                    return await super().handle_async_request(request)
                 except (httpx2.ConnectError, httpx2.ConnectTimeout):
                     continue
             request.url = url.copy_with(host=last)
-            return super().handle_request(request)
+            return await super().handle_async_request(request)
         finally:
             request.url = url
 

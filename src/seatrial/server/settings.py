@@ -51,7 +51,7 @@ class ServerSettings:
     """How many tasks one worker carries out at a time."""
     body_mb: Amount = 2
     repository_mb: Amount = 500
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
     oidc: Oidc = Oidc()
     github: GitHub = GitHub()
 

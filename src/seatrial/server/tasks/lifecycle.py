@@ -33,7 +33,7 @@ def log(db: Session, task: Task, step: str, status: str, output: str, seconds: f
 
 def enqueue(task: Task, step: str) -> None:
     task.status, task.step, task.turn = "queued", step, task.turn + 1
-    task.expires_at = task.ended_at = None
+    task.expires_at = None
 
 
 def pause(db: Session, task: Task, stage: Stage, then: str, minutes: float) -> None:
@@ -80,6 +80,11 @@ def cancel(db: Session, task: Task, message: str) -> None:
         raise Refusal(
             "CONFLICT", f"The task has already ended, as {task.status}.", "Read it again."
         )
+    if task.ended_at:  # a done task, queued again to be published
+        task.mode = "preview"
+        log(db, task, "publish", "cancelled", message)
+        task.status = "done"
+        return
     if task.status in WAITING or (task.status, task.turn) == ("queued", 1):
         usage.refund(db, task)
     end(db, task, "cancelled", message)

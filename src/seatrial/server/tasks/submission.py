@@ -55,6 +55,13 @@ class Order:
     """Open no pull request, even where one could be opened."""
     credit: bool = True
 
+    @classmethod
+    def of(cls, task: Task) -> "Order":
+        """The same request again. What was a preview stays one."""
+        request = task.prompt, task.repo_url, task.base_branch, task.approval_mode, task.options
+        preview, credit = task.mode == "preview", not task.options.get("example")
+        return cls(task.task_type, *request, task.title, preview, credit)
+
 
 def order_of(submission: Submission, service: Service) -> Order:
     kind, prompt, url = submission.task_type, submission.prompt.strip(), submission.repo_url

@@ -64,6 +64,7 @@ class Task(Table):
     approved: Mapped[str | None]
     """The `digest` that may ship."""
     ended_at: Mapped[datetime | None]
+    """It stays set while a done task is promoted."""
 
     outcome: Mapped[str | None]
     """The command line's word for how it ended, such as `fixed` or `rejected`."""

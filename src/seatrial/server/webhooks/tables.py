@@ -1,6 +1,7 @@
 """Where notices go, and each attempt to deliver one."""
 
 from datetime import datetime
+from typing import Literal, get_args
 from uuid import UUID, uuid4
 
 from sqlalchemy import ForeignKey, Index
@@ -9,7 +10,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from seatrial.server.accounts.tables import Account
 from seatrial.server.database import Table, now
 
-EVENTS = ("task.done", "task.failed", "task.awaiting_approval", "pr.merged")
+Event = Literal["task.done", "task.failed", "task.awaiting_approval", "pr.merged"]
+EVENTS: tuple[Event, ...] = get_args(Event)
 
 
 class Webhook(Table):
