@@ -1,0 +1,66 @@
+"""Takes GitHub's webhooks: verify, store, answer. A worker carries them out."""
+
+import hmac
+from contextlib import suppress
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Header, Request
+from sqlalchemy.exc import IntegrityError
+from starlette.concurrency import run_in_threadpool
+
+from seatrial.server.errors import Refusal
+from seatrial.server.github_app import payloads
+from seatrial.server.github_app.tables import ONLY, App, Delivery
+from seatrial.server.service import Service, Serving
+
+PATH = "/github/webhook"
+router = APIRouter(include_in_schema=False)
+
+
+@router.post(PATH, status_code=202)
+async def receive(
+    request: Request,
+    service: Serving,
+    x_github_event: Annotated[str, Header(max_length=100)],
+    x_github_delivery: Annotated[str, Header(min_length=1, max_length=100)],
+    x_hub_signature_256: Annotated[str, Header()] = "",
+) -> dict[str, bool]:
+    body = await request.body()
+    await run_in_threadpool(_verify, service, body, x_hub_signature_256)
+    stored = await run_in_threadpool(_store, service, x_github_event, x_github_delivery, body)
+    return {"stored": stored}
+
+
+def _verify(service: Service, body: bytes, signature: str) -> None:
+    with service.db.read() as db:
+        app = db.get(App, ONLY)
+    if app is None:
+        raise Refusal("NOT_FOUND", "No GitHub App is set up.", "An admin can register one.")
+    secret = service.vault.unseal(app.sealed_secret, app.label("webhook"))
+    right = f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}"
+    if not hmac.compare_digest(signature.encode(), right.encode()):
+        hint = "If the App's webhook secret was changed on GitHub, register the App again."
+        raise Refusal("UNAUTHENTICATED", "X-Hub-Signature-256 does not match the body.", hint)
+
+
+def _store(service: Service, event: str, guid: str, body: bytes) -> bool:
+    if not payloads.is_read(event):
+        return False
+    try:
+        payload = payloads.parse(body)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        message = f"This is not a payload of `{event}`: {error}."
+        raise Refusal("BAD_REQUEST", message, "Send it as application/json.") from None
+    if not (payload.installation and payloads.topic(event, payload)):
+        return False
+    delivery = Delivery(
+        guid=guid,
+        event=event,
+        installation_id=payload.installation.id,
+        subject=payload.subject,
+        payload=msgspec.json.encode(payload),
+    )
+    with suppress(IntegrityError), service.db.write() as db:  # a redelivery has the same id
+        db.add(delivery)
+    return True
