@@ -5,14 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 from urllib.parse import quote, unquote
+from uuid import uuid4
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, FileSystemLoader, PrefixLoader, StrictUndefined
 from starlette.datastructures import FormData
 
+from seatrial.core.cache import digest
 from seatrial.server.errors import Refusal
-from seatrial.server.pages import assets, wording
+from seatrial.server.pages import assets, standing, wording
 
 if TYPE_CHECKING:
     from seatrial.server.accounts.caller import Identity
@@ -32,7 +34,8 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= wording.FILTERS
-    environment.globals["asset"] = assets.address
+    environment.filters |= {"standing": standing.standing, "site_standing": standing.of_site}
+    environment.globals |= {"asset": assets.address, "uuid": uuid4}
     return environment
 
 
@@ -66,6 +69,11 @@ def redirect(path: str, notice: str = "") -> RedirectResponse:
     if notice:
         response.set_cookie(NOTICE, quote(notice[:300]), max_age=60, httponly=True)
     return response
+
+
+def once(form: FormData) -> str:
+    """An idempotency key for a form that holds `ui.once()`. A form that was edited gets another."""
+    return digest(form.multi_items())
 
 
 def error_page(request: Request, refusal: Refusal) -> HTMLResponse:
