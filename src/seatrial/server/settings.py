@@ -2,12 +2,15 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from seatrial.core.config import Amount, Count, Limits, Settings, convert
 from seatrial.core.paths import config_file, data_dir
 from seatrial.core.secrets import protect
 
+Origin = Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s?#@]+/?$")]
 JOB_LIMITS = {"memory_mb": 512, "cpus": 1, "processes": 200}
 VARIABLES = {
     "SEATRIAL_DATABASE_URL": ("database_url",),
@@ -27,7 +30,7 @@ class Oidc:
 
 @dataclass(frozen=True)
 class GitHub:
-    site: str = "https://github.com"
+    site: Origin = "https://github.com"
     client_id: str = ""
     """Of the OAuth app through which people connect their accounts."""
     client_secret: str = field(default="", repr=False)
@@ -38,7 +41,7 @@ class ServerSettings:
     database_url: str = field(
         default_factory=lambda: f"sqlite:///{data_dir() / 'server' / 'seatrial.db'}", repr=False
     )
-    public_url: str = "http://127.0.0.1:8000"
+    public_url: Origin = "http://127.0.0.1:8000"
     """Where people reach the service. Links and deployed sites begin with it."""
     secret_key: str = field(default="", repr=False)
     """Stored credentials are encrypted under it. With SQLite, one is made beside the database."""

@@ -72,6 +72,7 @@ def test_one_repository_has_one_address(client):
         ({"task_type": "deploy"}, "INVALID", "`task_type`"),
         ({"task_type": "prove"}, "INVALID", "change to judge"),
         ({"base_branch": "--upload-pack=x"}, "INVALID", "`base_branch`"),
+        ({"issue_url": "https://github.com/acme/shops/issues/1"}, "INVALID", "`issue_url`"),
         ({"approval": "manual"}, "INVALID", "`approval`"),
         ({"repo_url": "file:///srv/private"}, "ADDRESS_REFUSED", "own files"),
     ],

@@ -149,7 +149,11 @@ def download_diff(task_id: UUID, service: Serving, caller: Caller) -> Response:
     return Response(task.diff, headers=name, media_type="text/x-diff")
 
 
-@router.get("/{task_id}/logs/stream", response_class=EventSourceResponse)
+@router.get(
+    "/{task_id}/logs/stream",
+    response_class=Response,
+    responses={200: {"content": {"text/event-stream": {}}}},
+)
 def stream_logs(
     task_id: UUID,
     request: Request,

@@ -37,6 +37,7 @@ class Submission(BaseModel):
     )
     head_branch: Branch | None = Field(None, max_length=250, description="What `prove` judges.")
     patch: str | None = Field(None, description="What `prove` judges, in place of a branch.")
+    issue_url: str | None = Field(None, max_length=500, description="What a `fix`'s PR closes.")
     brand: str | None = Field(None, max_length=80, description="The name on a `scaffold` site.")
 
 
@@ -75,7 +76,16 @@ def order_of(submission: Submission, service: Service) -> Order:
     url = screen_repository(url.strip(), service.server.allow_private) if url else None
     if url and (address := parse_remote(url)) and address.site == service.server.github.site:
         url = f"{address.site}/{address}"
+    if submission.issue_url:
+        options["issue"] = _issue(submission.issue_url, url)
     return Order(kind, prompt, url, submission.base_branch, submission.approval_mode, options)
+
+
+def _issue(address: str, repo_url: str | None) -> str:
+    item = parse_item(address)
+    if item and item.kind == "issues" and item.url.lower().startswith(f"{repo_url}/".lower()):
+        return item.url
+    raise Refusal("INVALID", "`issue_url` is not an issue of `repo_url`.", "Correct either.")
 
 
 def _change(prompt: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -110,6 +120,8 @@ def queue(
     assert account
     if task := _repeated(db, account, order, key):
         return task
+    if account.removed_at:
+        raise Refusal("FORBIDDEN", "This account has been removed.", "Ask an admin.")
     spends = order.task_type in ("fix", "scaffold") and not order.options.get("example")
     if spends and account.plan.own_key_required and not db.get(ModelKey, account.id):
         message = f"The {account.plan.name} plan needs your own model key."
