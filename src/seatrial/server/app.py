@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from seatrial.core.errors import SeatrialError
+from seatrial.server import operations
 from seatrial.server.errors import Problem
 from seatrial.server.failures import Failures, answer
 from seatrial.server.guards import Guards
@@ -23,6 +24,7 @@ ROUTERS = [
     tasks.router,
     training.router,
     webhooks.router,
+    operations.router,
     reference.router,
     pages.router,
 ]

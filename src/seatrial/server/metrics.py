@@ -2,21 +2,27 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from http import HTTPMethod
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import Session
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from seatrial.server.database import now
+from seatrial.server.jobs.tables import alive
 from seatrial.server.service import Service
 from seatrial.server.tasks.streams import Hub
-from seatrial.server.tasks.tables import Month, Task
+from seatrial.server.tasks.tables import ENDED, WAITING, Month, Task
 from seatrial.server.webhooks.tables import Delivery
 
+UNFINISHED = ("queued", "running", *WAITING)
 logger = logging.getLogger("seatrial.requests")
 
 
@@ -37,16 +43,29 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         with self._service.db.read() as db:
-            statuses = db.execute(select(Task.status, func.count()).group_by(Task.status)).all()
+            sandboxes = Counter(worker.sandbox or "none" for worker in alive(db))
+            unfinished = _statuses(db, UNFINISHED, Task.status.in_(UNFINISHED))
+            ended = _statuses(db, ENDED, Task.ended_at > now() - timedelta(hours=1))
             spent = db.scalar(select(func.sum(Month.usd)))
             pending = db.scalar(select(func.count()).where(Delivery.next_at.is_not(None)))
-        tasks = GaugeMetricFamily("seatrial_tasks", "Stored tasks.", labels=["status"])
-        for status, number in statuses:
-            tasks.add_metric([status], number)
-        yield tasks
+        yield _gauges("seatrial_workers", "Live workers.", "sandbox", sandboxes)
+        yield _gauges("seatrial_tasks", "Unfinished tasks.", "status", unfinished)
+        yield _gauges("seatrial_tasks_ended", "In the last hour.", "status", ended)
         yield GaugeMetricFamily("seatrial_spent_usd", "Spent on models, in all.", spent or 0)
         yield GaugeMetricFamily("seatrial_pending_webhooks", "Yet to deliver.", pending or 0)
         yield GaugeMetricFamily("seatrial_streams", "Open event streams.", self._hub.streams)
+
+
+def _statuses(db: Session, statuses: Sequence[str], where: ColumnElement[bool]) -> dict[str, int]:
+    found = Counter[str](db.scalars(select(Task.status).where(where)))
+    return {status: found[status] for status in statuses}
+
+
+def _gauges(name: str, about: str, label: str, values: Mapping[str, int]) -> Metric:
+    family = GaugeMetricFamily(name, about, labels=[label])
+    for key, value in values.items():
+        family.add_metric([key], value)
+    return family
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,10 @@ def listen(host: str, port: int) -> socket.socket:
 async def serve(service: Service, listener: socket.socket, *, worker: bool) -> None:
     """On cancellation, requests are finished, streams are closed and jobs are handed back."""
     app, stop = create_app(service), asyncio.Event()
-    options = {"log_config": None, "access_log": False, "server_header": False, "ws": "none"}
-    server = Server(uvicorn.Config(app, timeout_graceful_shutdown=GRACE_SECONDS, **options))
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=GRACE_SECONDS
+    )
+    server = Server(config)
     parts = [asyncio.create_task(server.serve([listener]))]
     if worker:
         from seatrial.server.jobs.worker import work

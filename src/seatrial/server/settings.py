@@ -37,6 +37,18 @@ class GitHub:
 
 
 @dataclass(frozen=True)
+class Repository:
+    """What the operator sets for the jobs of some repositories."""
+
+    limits: dict[str, Any] = field(default_factory=dict)
+    """Those that differ from the service's."""
+    registries: dict[str, str] = field(default_factory=dict, repr=False)
+    """Variables of the package managers, such as UV_INDEX. They stay outside the sandbox."""
+    env: dict[str, str] = field(default_factory=dict, repr=False)
+    """Variables for its tests."""
+
+
+@dataclass(frozen=True)
 class ServerSettings:
     database_url: str = field(
         default_factory=lambda: f"sqlite:///{data_dir() / 'server' / 'seatrial.db'}", repr=False
@@ -55,6 +67,8 @@ class ServerSettings:
     body_mb: Amount = 2
     repository_mb: Amount = 500
     limits: Limits = field(default_factory=Limits)
+    repositories: dict[str, Repository] = field(default_factory=dict)
+    """By address, in which `*` stands for anything. Where several match, later ones win."""
     oidc: Oidc = Oidc()
     github: GitHub = GitHub()
 
@@ -69,6 +83,8 @@ def server_settings(settings: Settings, **defaults: object) -> ServerSettings:
             table[key] = table.get(key, {}) | {inner[0]: value} if inner else value
     if url := table.get("public_url"):
         table["public_url"] = url.rstrip("/")
+    for name, each in table.get("repositories", {}).items():
+        convert(each.get("limits", {}), Limits, f"The limits of {name} under {source}")
     server = convert(table, ServerSettings, source)
     protect(server.secret_key, server.oidc.client_secret, server.github.client_secret)
     return server

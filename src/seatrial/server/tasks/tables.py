@@ -33,6 +33,7 @@ class Task(Table):
         Index(None, "account_id", "created_at", "id"),
         Index(None, "account_id", "status", "created_at", "id"),
         Index(None, "account_id", "task_type", "created_at", "id"),
+        Index(None, "account_id", "status", "task_type", "created_at", "id"),
         Index(None, "account_id", "repo_url", "created_at", "id"),
         Index(None, "account_id", "remembered"),
         Index(None, "status", "expires_at"),
@@ -58,12 +59,16 @@ class Task(Table):
     """What a worker does next."""
     turn: Mapped[int] = mapped_column(default=1)
     """Counts the times that it was queued. Work for an earlier turn may write nothing."""
+    attempt: Mapped[int] = mapped_column(default=0)
+    """Counts the starts of its step that came to no end. An earlier one may write nothing."""
+    taken_at: Mapped[datetime | None]
+    """When a worker last took it from the queue."""
     last_log: Mapped[int] = mapped_column(default=0)
     expires_at: Mapped[datetime | None]
     """When waiting for approval ends."""
     approved: Mapped[str | None]
     """The `digest` that may ship."""
-    ended_at: Mapped[datetime | None]
+    ended_at: Mapped[datetime | None] = mapped_column(index=True)
     """It stays set while a done task is promoted."""
 
     outcome: Mapped[str | None]
@@ -73,6 +78,8 @@ class Task(Table):
     pr_url: Mapped[str | None]
     pr_state: Mapped[str | None]
     """`open`, `closed` or `merged`."""
+    pr_due_at: Mapped[datetime] = mapped_column(default=now)
+    """When to ask GitHub about an open one."""
     deployed_url: Mapped[str | None]
 
     credit: Mapped[bool] = mapped_column(default=True)
