@@ -50,6 +50,8 @@ class Budget:
     calls: Count = 40
     tokens: Count = 1_500_000
     minutes: Amount = 30
+    reply_minutes: Amount = 10
+    """How long one reply may take, which is what the providers' own clients allow."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,8 @@ class Settings:
     budget: Budget = Budget()
     limits: Limits = Limits()
     container: Container = field(default_factory=Container)
+    test_env: dict[str, str] = field(default_factory=dict, repr=False)
+    """Variables for every project's commands, over the project's own."""
     server: dict[str, Any] = field(default_factory=dict)
     """The service's own table, which only it reads."""
 

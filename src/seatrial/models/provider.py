@@ -6,15 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import httpx2
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as wire
 from pydantic_ai.direct import model_request
 from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.providers import infer_provider, infer_provider_class
 from pydantic_ai.tools import ToolDefinition
 from pydantic_ai.usage import RequestUsage
 
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.core.text import clip
+from seatrial.models.endpoint import endpoint
 from seatrial.models.failures import SET_UP, TooLong, Transient
 from seatrial.models.ledger import Usage
 from seatrial.models.messages import Call, Message
@@ -25,6 +28,14 @@ _OVERFLOW = re.compile("context (size|length|window)", re.IGNORECASE)
 _PASSING = (errors.ModelRateLimitError, errors.ModelUnavailableError, errors.ModelServerError)
 
 
+def _provider(name: str) -> Any:
+    if not (own := endpoint.get()):
+        return infer_provider(name)
+    make: Any = infer_provider_class(name)
+    http = httpx2.AsyncClient(transport=own.transport, follow_redirects=False)
+    return make(base_url=own.base_url, api_key=own.key, http_client=http)
+
+
 @dataclass(frozen=True)
 class Provider:
     name: str
@@ -33,7 +44,7 @@ class Provider:
     @classmethod
     def named(cls, name: str) -> "Provider":
         try:
-            return cls(name, infer_model(name))
+            return cls(name, infer_model(name, _provider))
         except (errors.UserError, ImportError) as error:
             reason = str(error).split("\n")[0].split(" or pass it via")[0].rstrip(".")
             raise UsageError(f"Cannot use the model {name}: {reason}.", SET_UP) from error

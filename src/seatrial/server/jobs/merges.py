@@ -1,0 +1,76 @@
+"""Finds out what became of pull requests, for the accounts that GitHub sends no webhook for."""
+
+import asyncio
+import logging
+from collections import defaultdict
+from datetime import timedelta
+from uuid import UUID
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from seatrial.core.errors import CannotRun, UsageError
+from seatrial.github.address import pull_at
+from seatrial.github.client import connect
+from seatrial.github.items import Pull
+from seatrial.server.accounts.tables import Account, GitHubLink
+from seatrial.server.database import now
+from seatrial.server.jobs.credentials import token_source
+from seatrial.server.service import Service
+from seatrial.server.tasks import lifecycle
+from seatrial.server.tasks.tables import Task
+
+logger = logging.getLogger(__name__)
+SOONEST, LATEST = timedelta(minutes=1), timedelta(hours=6)
+PER_ACCOUNT = 5
+"""For each worker and minute. GitHub allows a person 5,000 requests an hour."""
+
+
+def record_pull(db: Session, url: str, state: str, account_id: UUID) -> None:
+    """An account's pull request is now `open`, `closed` or `merged`. A merge is for good."""
+    states = Task.pr_state.in_(("open", "closed"))
+    tasks = select(Task).where(states, Task.pr_url == url, Task.account_id == account_id)
+    for task in db.scalars(tasks.order_by(Task.id).with_for_update(key_share=True)).all():
+        if state == "merged":
+            lifecycle.merged(db, task)
+        else:
+            task.pr_state = state
+
+
+def poll_merges(service: Service) -> None:
+    for account, urls in _due(service).items():
+        try:
+            asyncio.run(_poll(service, account, urls))
+        except CannotRun as error:  # such as the rate limit, which the rest would only meet too
+            logger.warning(error.message, extra={"account": account.id})
+
+
+def _due(service: Service) -> dict[Account, set[str]]:
+    """Each is put off by a tenth of its age, which also keeps other workers away from it."""
+    due = Task.pr_state == "open", Task.pr_due_at <= now()
+    place = func.row_number().over(partition_by=Task.account_id, order_by=Task.pr_due_at)
+    linked = Task.account_id.in_(select(GitHubLink.account_id))
+    ranked = select(Task.id, place.label("place")).where(*due, linked).subquery()
+    first = Task.id.in_(select(ranked.c.id).where(ranked.c.place <= PER_ACCOUNT))
+    tasks = select(Task).where(*due, first).with_for_update(key_share=True, skip_locked=True)
+    found: dict[Account, set[str]] = defaultdict(set)
+    with service.db.write() as db:
+        for task in db.scalars(tasks).all():
+            age = now() - (task.ended_at or task.created_at)
+            task.pr_due_at = now() + min(max(age / 10, SOONEST), LATEST)
+            found[db.get_one(Account, task.account_id)].add(task.pr_url or "")
+    return found
+
+
+async def _poll(service: Service, account: Account, urls: set[str]) -> None:
+    site = service.server.github.site
+    async with connect(site, token_source(service, account, None)) as github:
+        for url in urls:
+            try:
+                item = pull_at(url)
+                pull = Pull.of(await github.get(f"/repos/{item.repository}/pulls/{item.number}"))
+            except UsageError:  # out of this token's sight, for now
+                continue
+            if pull.state != "open":
+                with service.db.write() as db:
+                    record_pull(db, url, pull.state, account.id)
