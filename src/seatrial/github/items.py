@@ -60,7 +60,11 @@ async def read_issue(issue: Item, token: TokenSource = users_token) -> str:
     if "pull_request" in answer:
         hint = f"To judge it, run `seatrial prove {answer['html_url']}`."
         raise UsageError(f"{issue.url} is a pull request, not an issue.", hint)
-    return f"{answer['title']}\n\n{answer.get('body') or ''}".replace("\r\n", "\n").strip()
+    return report_of(answer)
+
+
+def report_of(issue: Any) -> str:
+    return f"{issue['title']}\n\n{issue.get('body') or ''}".replace("\r\n", "\n").strip()
 
 
 async def find_pull(github: GitHub, address: Address, owner: str, branch: str) -> Pull | None:

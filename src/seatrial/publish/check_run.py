@@ -1,6 +1,6 @@
 """The proof as a required check: which verdicts pass, and what the check says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from seatrial.core.errors import SeatrialError
@@ -40,20 +40,24 @@ def conclude(judgement: Judgement, policy: Policy) -> CheckRun:
     unproven, title = receipt.verdict == "unproven", receipt.summary[0]
     text = markdown(receipt, RECEIPT_SHARE)
     if receipt.verdict == "proven" or (unproven and not policy.require_proven):
-        return _check_run("success", title, text)
+        return passing(title, text)
     # A change that edits its own check may be the one that turned report-only on.
-    report_only = policy.report_only and not judgement.edits_check
-    return _failure(report_only, title, text, NEEDS_PROOF if unproven else _offer(judgement))
+    policy = replace(policy, report_only=False) if judgement.edits_check else policy
+    return failing(policy, title, text, NEEDS_PROOF if unproven else _offer(judgement))
 
 
 def not_run(error: SeatrialError, policy: Policy) -> CheckRun:
-    """The check of a change that got no receipt."""
-    title = "Cannot test: the proof did not run."
-    return _failure(policy.report_only, title, f"**{title}**", fence(clip(str(error))))
+    """The check of work that ended with no answer."""
+    title = "Seatrial could not run."
+    return failing(policy, title, f"**{title}**", fence(clip(str(error))))
 
 
-def _failure(report_only: bool, title: str, *parts: str) -> CheckRun:
-    if report_only:
+def passing(title: str, *parts: str) -> CheckRun:
+    return _check_run("success", title, *parts)
+
+
+def failing(policy: Policy, title: str, *parts: str) -> CheckRun:
+    if policy.report_only:
         return _check_run("neutral", title, REPORT_ONLY, *parts)
     return _check_run("failure", title, *parts)
 

@@ -1,0 +1,1 @@
+"""The client of a Seatrial service. It needs none of the service's libraries."""
