@@ -27,6 +27,7 @@ COMMANDS = {
     "worker": "Carry out the service's tasks, beside any number of other workers.",
     "task": "Submit, watch, list and approve the tasks of a Seatrial service.",
     "action": "Do the GitHub Action's work for the event of this job.",
+    "token": "On the server's machine: make an admin's API token or sign-in link.",
     "init": "Write the detected commands to seatrial.toml, and try them.",
     "doctor": "Check this machine: git, the sandbox, toolchains and the model.",
     "cache": "Show or clear the cached environments, clones and indexes.",

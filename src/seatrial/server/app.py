@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 
 from seatrial.core.errors import SeatrialError
 from seatrial.server import operations
+from seatrial.server.accounts import routes as accounts
 from seatrial.server.errors import Problem
 from seatrial.server.failures import Failures, answer
 from seatrial.server.guards import Guards
@@ -27,6 +28,7 @@ ROUTERS = [
     operations.router,
     reference.router,
     pages.router,
+    accounts.router,
 ]
 
 

@@ -26,6 +26,7 @@ class Oidc:
     issuer: str = ""
     client_id: str = ""
     client_secret: str = field(default="", repr=False)
+    groups_claim: str = "groups"
 
 
 @dataclass(frozen=True)

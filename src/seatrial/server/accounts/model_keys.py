@@ -1,7 +1,8 @@
 """An account's own model key, which is tried before it is kept."""
 
+import asyncio
 import json
-import time
+import re
 from dataclasses import dataclass, field
 
 import httpx2
@@ -45,8 +46,8 @@ def parse(service: Service, provider: str, name: str, base_url: str, key: str) -
         raise Refusal("INVALID", "That provider is unknown.", f"Use: {', '.join(PROVIDERS)}.")
     name, key = name.strip().removeprefix(f"{provider}:"), key.strip()
     for what, word in (("model's name", name), ("key", key)):
-        if not word or not all("!" <= each <= "~" for each in word):
-            message = f"The {what} is empty, or holds a space or an accent."
+        if not re.fullmatch("[!-~]{1,4000}", word):
+            message = f"The {what} is empty, too long, or holds a space or an accent."
             raise Refusal("INVALID", message, "Copy it again from the provider.")
     if not (base_url := base_url.strip() or PROVIDERS[provider].base_url):
         raise Refusal("INVALID", "That server needs a base URL.", "It usually ends in /v1.")
@@ -59,9 +60,9 @@ def parse(service: Service, provider: str, name: str, base_url: str, key: str) -
     return OwnModel(f"{provider}:{name}", base_url, key)
 
 
-def try_key(service: Service, own: OwnModel) -> str:
+async def try_key(service: Service, own: OwnModel) -> str:
     """What the provider's list of models shows. Nothing that it sends is passed on."""
-    status, names = _listing(service, own, own.key)
+    status, names = await _listing(service, own, own.key)
     host = httpx2.URL(own.base_url).host
     if status in (401, 403):
         message = f"{host} refused the key, with HTTP {status}."
@@ -70,14 +71,14 @@ def try_key(service: Service, own: OwnModel) -> str:
         message = f"{host} answered with HTTP {status}, and no list of models."
         raise Refusal("INVALID", message, "Check the key and the base URL, or try again later.")
     said = f"{host} accepted the key."
-    if own.provider == "openai-chat" and _listing(service, own, "wrong")[1] is not None:
+    if own.provider == "openai-chat" and (await _listing(service, own, "wrong"))[1] is not None:
         said = f"{host} lists its models for any key, so only a task will show if yours works."
     if (name := own.model.partition(":")[2]) not in names:
         said += f" It does not list {name}: unless that is an alias, check its spelling."
     return said
 
 
-def _listing(service: Service, own: OwnModel, key: str) -> tuple[int, list[str] | None]:
+async def _listing(service: Service, own: OwnModel, key: str) -> tuple[int, list[str] | None]:
     url, headers = f"{own.base_url}/models", {"Authorization": f"Bearer {key}"}
     if own.provider == "anthropic":
         url = f"{own.base_url}/v1/models?limit=1000"
@@ -85,21 +86,22 @@ def _listing(service: Service, own: OwnModel, key: str) -> tuple[int, list[str] 
     headers["Accept-Encoding"] = "identity"
     transport = Guarded(service.server.allow_private)
     try:
-        with (
-            httpx2.Client(transport=transport, timeout=WAIT_SECONDS) as client,
+        async with (
+            asyncio.timeout(WAIT_SECONDS),
+            httpx2.AsyncClient(transport=transport, timeout=None) as client,
             client.stream("GET", url, headers=headers) as response,
         ):
-            return response.status_code, _names(response) if response.is_success else None
-    except httpx2.HTTPError as error:
+            return response.status_code, await _names(response) if response.is_success else None
+    except (httpx2.HTTPError, TimeoutError) as error:
         message = f"{httpx2.URL(url).host} did not answer ({type(error).__name__})."
         raise Refusal("INVALID", message, "Check the base URL, or try again later.") from None
 
 
-def _names(response: httpx2.Response) -> list[str] | None:
-    body, deadline = bytearray(), time.monotonic() + WAIT_SECONDS
-    for chunk in response.iter_raw():
+async def _names(response: httpx2.Response) -> list[str] | None:
+    body = bytearray()
+    async for chunk in response.aiter_raw():
         body += chunk
-        if len(body) > LONGEST_LIST_MB * 1e6 or time.monotonic() > deadline:
+        if len(body) > LONGEST_LIST_MB * 1e6:
             return None
     try:
         listed = json.loads(body)

@@ -18,8 +18,8 @@ OPERATOR = "seatrial"
 LINK_MINUTES = 60
 
 
-def first_plan(db: Session, service: Service) -> Plan:
-    """The plan of new accounts. Its lock keeps two processes from making the same one."""
+def door(db: Session, service: Service) -> Plan:
+    """Lock the plan of new accounts. Whatever decides who may enter takes turns on that row."""
     if not (plan := locked(db, Plan, name := service.server.default_plan)):
         names = ", ".join(db.scalars(select(Plan.name).order_by(Plan.name)))
         raise UsageError(f"`default_plan` is {name}, and no plan has that name.", f"Use: {names}.")
@@ -27,7 +27,7 @@ def first_plan(db: Session, service: Service) -> Plan:
 
 
 def operator(db: Session, service: Service) -> Account:
-    plan = first_plan(db, service)
+    plan = door(db, service)
     if not (account := db.scalar(select(Account).where(Account.issuer == OPERATOR))):
         account = Account(name="admin", issuer=OPERATOR, subject="admin", admin=True, plan=plan)
         db.add(account)

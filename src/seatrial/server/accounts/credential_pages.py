@@ -1,0 +1,149 @@
+"""Tokens, the model key and GitHub. Only a signed-in browser gets here, never a token."""
+
+from typing import Any
+from uuid import UUID
+
+from anyio import from_thread
+from fastapi import APIRouter, Request, Response
+from sqlalchemy import delete, select
+
+from seatrial.server.accounts import github, model_keys, oauth
+from seatrial.server.accounts.caller import Identity, SignedIn
+from seatrial.server.accounts.people import leave_teams, present
+from seatrial.server.accounts.sessions import clear_cookie
+from seatrial.server.accounts.tables import GitHubLink, ModelKey, Token
+from seatrial.server.accounts.tokens import create_token
+from seatrial.server.database import now
+from seatrial.server.errors import Refusal
+from seatrial.server.jobs.tables import alive
+from seatrial.server.pages.render import Posted, redirect, render
+from seatrial.server.service import Service, Serving
+
+router = APIRouter(prefix="/settings")
+
+
+def _tokens(request: Request, service: Service, caller: Identity, **shown: Any) -> Response:
+    theirs = select(Token).where(Token.person_id == caller.person.id)
+    with service.db.read() as db:
+        tokens = db.scalars(theirs.order_by(Token.created_at.desc())).all()
+    context = {"tokens": tokens, "secret": None, "url": service.server.public_url}
+    return render(request, caller, "accounts/tokens.html", **context | shown)
+
+
+@router.get("/tokens")
+def tokens_page(request: Request, service: Serving, caller: SignedIn) -> Response:
+    return _tokens(request, service, caller)
+
+
+@router.post("/tokens")
+def make_token(request: Request, service: Serving, caller: SignedIn, form: Posted) -> Response:
+    name, write = str(form.get("name", "")), form.get("access") == "write"
+    try:
+        with service.db.write() as db:
+            person = present(db, caller.person.id)
+            secret = create_token(db, person, caller.account, name, write=write)
+    except Refusal as refusal:
+        return _tokens(request, service, caller, refusal=refusal, form=form)
+    return _tokens(request, service, caller, secret=secret)
+
+
+@router.post("/tokens/{token_id}/revoke")
+def revoke_token(service: Serving, caller: SignedIn, token_id: UUID) -> Response:
+    with service.db.write() as db:
+        theirs = delete(Token).where(Token.id == token_id, Token.person_id == caller.person.id)
+        if not (name := db.scalar(theirs.returning(Token.name))):
+            raise Refusal("NOT_FOUND", "You have no such token.", "It may be revoked already.")
+    return redirect("/settings/tokens", f"{name} is revoked.")
+
+
+def _model(request: Request, service: Service, caller: Identity, **shown: Any) -> Response:
+    with service.db.read() as db:
+        saved = db.get(ModelKey, caller.account.id)
+        modelless = (workers := alive(db)) and not any(worker.model for worker in workers)
+    providers = {name: each.title for name, each in model_keys.PROVIDERS.items()}
+    usual = [each.base_url for each in model_keys.PROVIDERS.values()]
+    context = {
+        "saved": saved,
+        "providers": providers,
+        "custom_url": saved.base_url if saved and saved.base_url not in usual else "",
+        "modelless": modelless,
+    }
+    return render(request, caller, "accounts/model.html", **context | shown)
+
+
+@router.get("/model")
+def model_page(request: Request, service: Serving, caller: SignedIn) -> Response:
+    return _model(request, service, caller)
+
+
+@router.post("/model")
+def save_model(request: Request, service: Serving, caller: SignedIn, form: Posted) -> Response:
+    fields = (str(form.get(name, "")) for name in ("provider", "model", "base_url", "key"))
+    try:
+        own = model_keys.parse(service, *fields)
+        said = from_thread.run(model_keys.try_key, service, own)
+    except Refusal as refusal:
+        return _model(request, service, caller, refusal=refusal, form=form)
+    row = ModelKey(account_id=caller.account.id, model=own.model, base_url=own.base_url)
+    row.sealed, row.created_at = service.vault.seal(own.key, row.label), now()
+    with service.db.write() as db:
+        present(db, caller.account.id)
+        db.merge(row)
+    return redirect("/settings/model", f"Saved. {said}")
+
+
+@router.post("/model/delete")
+def delete_model(service: Serving, caller: SignedIn) -> Response:
+    with service.db.write() as db:
+        db.execute(delete(ModelKey).where(ModelKey.account_id == caller.account.id))
+    return redirect("/settings/model", "The key is deleted.")
+
+
+def _github(request: Request, service: Service, caller: Identity, **shown: Any) -> Response:
+    with service.db.read() as db:
+        link = db.get(GitHubLink, caller.person.id)
+    callback = service.server.public_url + github.CALLBACK
+    context = {"link": link, "github": service.server.github, "callback": callback}
+    return render(request, caller, "accounts/github.html", **context | shown)
+
+
+@router.get("/github")
+def github_page(request: Request, service: Serving, caller: SignedIn) -> Response:
+    return _github(request, service, caller)
+
+
+@router.post("/github/connect")
+def connect_github(request: Request, service: Serving, caller: SignedIn) -> Response:
+    """It answers with a page that moves on, as `form-action 'self'` would block a redirect."""
+    trip = oauth.Trip(service, "github", str(caller.person.id))
+    response = render(request, None, "accounts/onward.html", url=github.consent_url(trip))
+    trip.begin(response)
+    return response
+
+
+@router.get(github.CALLBACK.removeprefix(router.prefix))
+def finish_github(request: Request, service: Serving, caller: SignedIn) -> Response:
+    try:
+        trip, code = oauth.returned(request, service, "github", str(caller.person.id))
+        link = github.exchange(trip, code, caller.person.id)
+    except Refusal as refusal:
+        return _github(request, service, caller, refusal=refusal)
+    with service.db.write() as db:
+        person = present(db, caller.person.id)
+        old = db.get(GitHubLink, person.id)
+        if old and old.user_id != link.user_id and not person.admin:
+            leave_teams(db, person.id)
+        db.merge(link)
+    response = redirect("/settings/github", f"Connected as {link.login}.")
+    clear_cookie(response, service, "github")
+    return response
+
+
+@router.post("/github/disconnect")
+def disconnect_github(service: Serving, caller: SignedIn) -> Response:
+    with service.db.write() as db:
+        person = present(db, caller.person.id)
+        db.execute(delete(GitHubLink).where(GitHubLink.account_id == person.id))
+        if not person.admin:  # GitHub is what vouched for the membership
+            leave_teams(db, person.id)
+    return redirect("/settings/github", "Disconnected. Seatrial has deleted its token.")
