@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from seatrial.core.errors import SeatrialError, UsageError
 from seatrial.core.text import clip
 from seatrial.server.errors import STATUS, Refusal
+from seatrial.server.pages.render import error_page
 
 DOCS = "See /docs for what the API takes."
 logger = logging.getLogger(__name__)
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 def answer(request: Request, error: Exception) -> Response:
     refusal = _explain(error)
+    if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
+        return error_page(request, refusal)
     return JSONResponse(refusal.problem.model_dump(), refusal.status, refusal.headers)
 
 

@@ -13,6 +13,13 @@ class Standing:
 
 
 PROVEN = Standing("Proven", "good", "check")
+SUCCESSES = {
+    "proven": PROVEN,
+    "fixed": PROVEN,
+    "partly-fixed": Standing("Partly fixed", "warn", "alert"),
+    "scanned": Standing("Scanned", "", "dash"),
+    "already-handled": Standing("Nothing to fix", "", "dash"),
+}
 STATUSES = {
     "queued": Standing("Queued", "", "clock"),
     "running": Standing("Running", "info", "waves"),
@@ -41,8 +48,8 @@ SITES = SHORTFALLS | {
 def standing(task: Task) -> Standing:
     if task.status == "done" and task.task_type == "scaffold":
         return Standing("Site built", "info", "check")
-    if task.status == "done" and task.outcome in ("fixed", "proven"):
-        return PROVEN
+    if task.status == "done" and task.outcome in SUCCESSES:
+        return SUCCESSES[task.outcome]
     if task.status == "failed" and task.outcome in SHORTFALLS:
         return SHORTFALLS[task.outcome]
     return STATUSES[task.status]

@@ -11,6 +11,8 @@ from markupsafe import Markup, escape
 from seatrial.core.text import count
 from seatrial.server.database import now
 
+STAGES = {"red": "Without it", "after": "With it", "github": "GitHub"}
+
 
 def ago(moment: datetime) -> str:
     seconds = (now() - moment).total_seconds()
@@ -44,11 +46,23 @@ def ticks(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
 
 
+def stage(step: str) -> str:
+    return STAGES.get(step) or step.capitalize()
+
+
+def after(message: str, label: str) -> str:
+    """A message that stands under `label`, and so need not begin with it."""
+    rest = message.removeprefix(f"{label}: ")
+    return message if rest == message else rest[:1].upper() + rest[1:]
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
+    "after": after,
     "ago": ago,
     "counted": count,
     "duration": duration,
     "repository": repository,
+    "stage": stage,
     "ticks": ticks,
     "usd": usd,
 }
