@@ -25,7 +25,7 @@ PATIENCE = 120
 """For how many seconds a stream is asked for again, which is time enough for a restart."""
 _ADDRESS = re.compile(
     r"(https://([\w.-]+|\[[\da-f:]+\])|http://(localhost|127(\.\d+){3}|\[::1\]))"
-    r"(:\d{1,5})?(/[\w./-]*)?",
+    r"(:(?P<port>\d{1,5}))?(/[\w./-]*)?",
     re.IGNORECASE,
 )
 
@@ -33,7 +33,8 @@ _ADDRESS = re.compile(
 class Unavailable(CannotRun):
     """There was no answer, or it was to come back later."""
 
-    pause = PAUSE
+    wait: float = 0
+    """The seconds that the service asked for."""
 
 
 @dataclass(frozen=True)
@@ -96,9 +97,9 @@ class Remote:
             try:
                 return await self._send(method, path, **options)
             except Unavailable as error:
-                if error.pause > PAUSE:
-                    events.emit("service", "note", f"{error.message} Waiting {error.pause:.0f} s.")
-                await asyncio.sleep(error.pause)
+                if error.wait:
+                    events.emit("service", "note", f"{error.message} Waiting {error.wait:.0f} s.")
+                await asyncio.sleep(error.wait or PAUSE)
         return await self._send(method, path, **options)
 
     async def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
@@ -145,7 +146,7 @@ async def _check(response: httpx2.Response) -> None:
         raise UsageError(*words)
     error = Unavailable(*words)
     if (seconds := response.headers.get("Retry-After", "")).isdecimal():
-        error.pause = min(int(seconds), LONGEST_PAUSE)
+        error.wait = min(int(seconds), LONGEST_PAUSE)
     raise error
 
 
@@ -153,7 +154,7 @@ async def _check(response: httpx2.Response) -> None:
 async def open_service() -> AsyncIterator[Remote]:
     """The service at SEATRIAL_URL, as the holder of SEATRIAL_TOKEN."""
     url, token = (os.environ.get(f"SEATRIAL_{name}", "").strip() for name in ("URL", "TOKEN"))
-    if not _ADDRESS.fullmatch(url):
+    if not (address := _ADDRESS.fullmatch(url)) or int(address["port"] or 0) >= 2**16:
         hint = "Set it as in https://seatrial.example.com. Plain http:// is for this machine only."
         raise UsageError("SEATRIAL_URL is not the address of a service.", hint)
     if not re.fullmatch(r"sr_[!-~]+", token):
