@@ -57,7 +57,7 @@ def _with(settings: dict[str, str]) -> dict[str, str]:
 
 def configured(settings: Iterable[tuple[str, str]], first: int = 0) -> dict[str, str]:
     """git's settings as variables, after the `first` that are set already."""
-    env = {}
+    env: dict[str, str] = {}
     for slot, (key, value) in enumerate(settings, first):
         env |= {f"GIT_CONFIG_KEY_{slot}": key, f"GIT_CONFIG_VALUE_{slot}": value}
         env["GIT_CONFIG_COUNT"] = str(slot + 1)

@@ -4,6 +4,12 @@ import re
 
 from seatrial.core.paths import config_file
 
+_REWORDED = {
+    r", or give `seatrial fix` a larger --max-\w+": "",
+    r"your Seatrial settings \(.*?\)": "the operator's settings",
+    r"Set GH_TOKEN.*|If it is GitHub, set.*": "Connect GitHub under Settings.",
+    r", and that `git ls-remote` can read it": ". Connect GitHub under Settings, if it is private",
+}
 _TERMINAL = re.compile(
     r"(?<![\w-])--(pr|base|repo|config|sandbox|patch|accept|allow|continue|model|max-\w+)\b"
     r"|\bseatrial (doctor|cache|publish|prove)\b|^The change is kept in |^\s*export "
@@ -11,10 +17,9 @@ _TERMINAL = re.compile(
 
 
 def for_users(hint: str) -> str:
-    hint = re.sub(r", or give `seatrial fix` a larger --max-\w+", "", hint)
     hint = hint.replace(str(config_file()), "the operator's settings")
-    hint = re.sub(r"your Seatrial settings \(.*?\)", "the operator's settings", hint)
-    hint = re.sub(r"Set GH_TOKEN.*|If it is GitHub, set.*", "Connect GitHub under Settings.", hint)
+    for pattern, words in _REWORDED.items():
+        hint = re.sub(pattern, words, hint)
     sentences = (re.split(r"(?<=\.) +", line) for line in hint.splitlines())
     lines = (" ".join(x for x in line if not _TERMINAL.search(x)) for line in sentences)
     return "\n".join(filter(None, lines)).strip()

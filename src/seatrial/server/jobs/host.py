@@ -95,14 +95,14 @@ class Host:
             for said in takewhile(lambda said: said.endswith(b"\n"), lines):
                 name, *values = json.loads(said)
                 try:
-                    answer = getattr(self, f"_on_{name}")(*values), None
+                    answer = encode(getattr(self, f"_on_{name}")(*values), None)
                 except SeatrialError as error:
-                    answer = None, (error.message, error.hint)
+                    answer = encode(None, (error.message, error.hint))
                 except Stale:
                     continue  # the watcher is about to hang up
                 if name not in ("event", "result"):
                     with suppress(OSError):
-                        line.sendall(encode(*answer))
+                        line.sendall(answer)
 
     def _on_assignment(self) -> Assignment:
         return self.assignment

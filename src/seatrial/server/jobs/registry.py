@@ -4,6 +4,7 @@ KINDS = {
     "fix": "seatrial.server.jobs.kinds.fix",
     "drift": "seatrial.server.jobs.kinds.drift",
     "prove": "seatrial.server.jobs.kinds.prove",
+    "check": "seatrial.server.github_app.proving",
 }
 """By a task's `options["kind"]`, or else its type: a module with a function for each step.
 
@@ -16,6 +17,7 @@ CHORES = {
     "seatrial.server.jobs.chores:tidy_disk": 600,
     "seatrial.server.jobs.workflows:forget_finished": 600,
     "seatrial.server.jobs.merges:poll_merges": 60,
+    "seatrial.server.github_app.chore:tend": 1,
     "seatrial.server.webhooks.delivery:deliver_due": 1,
     "seatrial.server.webhooks.delivery:forget_old": 3600,
 }

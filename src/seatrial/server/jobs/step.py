@@ -69,7 +69,8 @@ class Run:
 
     async def token(self, site: str) -> str | None:
         """The task's `TokenSource`. It has a token for the service's own GitHub site alone."""
-        return await asyncio.to_thread(self.channel.ask, "token", site)
+        token: str | None = await asyncio.to_thread(self.channel.ask, "token", site)
+        return token
 
     @property
     def address(self) -> Address | None:

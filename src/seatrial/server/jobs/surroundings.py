@@ -16,7 +16,7 @@ from seatrial.server.settings import Repository
 _KEPT = re.compile(
     # The machine, its way out, and where its toolchains and container engine are.
     r"PATH|HOME|USER|LANG|LC_\w+|TZ|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|LD_LIBRARY_PATH"
-    r"|PYTHON(PATH|HOME|DONTWRITEBYTECODE)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_DIR"
+    r"|PYTHON(PATH|HOME)|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_DIR"
     r"|(PY|NOD)ENV_ROOT|(NVM|FNM|ASDF_DATA|MISE_DATA)_DIR|(VOLTA|JAVA|MAVEN)_HOME|RUSTUP_\w+"
     r"|DOCKER_(HOST|CONTEXT|CONFIG|CERT_PATH|TLS_VERIFY)|CONTAINERS?_\w+"
     # Its package registries. Their credentials go to the registry proxy alone.
@@ -26,7 +26,11 @@ _KEPT = re.compile(
 )
 _GIT = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
 _GIT |= {"GIT_ALLOW_PROTOCOL": "http:https"}
-_GIT_SETTINGS = {"http.followRedirects": "false", "fetch.recurseSubmodules": "false"}
+_GIT_SETTINGS = {
+    "http.followRedirects": "false",
+    "fetch.recurseSubmodules": "false",
+    "fetch.unpackLimit": "1",  # so that a download lands on disk as it comes, to be measured
+}
 
 
 def _matching(service: Service, repo_url: str | None) -> list[Repository]:

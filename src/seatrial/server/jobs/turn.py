@@ -45,10 +45,11 @@ def take_turn(fence: Fence) -> None:
 def _try_until_settled(fence: Fence) -> None:
     while not fence.stopping.is_set():
         if not (begun := fence.write(partial(_begin, fence.service))):
-            return None
+            return
         fence.attempt, account, assignment = begun
         if result := asyncio.run(Host(fence, account, assignment).perform()):
-            return fence.write(partial(settle, fence.service, result))
+            fence.write(partial(settle, fence.service, result))
+            return
     fence.write(_hand_back)
 
 

@@ -43,7 +43,6 @@ def launched(service: Service, worker_id: str, take_turn: Start) -> Iterator[Sta
             "system_database_engine": system.engine,
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
-            "notification_listener_polling_interval_sec": 5,
             "log_level": "WARNING",
         }
     )

@@ -49,7 +49,9 @@ async def _work(run: Run, *, until_planned: bool) -> Result:
 
 async def _begin(run: Run, repo: Repository) -> Job:
     task, allowed = run.task, run.task.allowance
-    report, issue = task.prompt, parse_item(task.prompt)
+    # With the option `issue`, the prompt is that issue's text, and never an address to read.
+    report, closes = task.prompt, task.options.get("issue", "")
+    issue = None if closes else parse_item(report)
     if issue and issue.repository.site != task.site:
         raise UsageError(f"Issues are read from {task.site} only.", "Give its text as the prompt.")
     if issue:
@@ -61,14 +63,14 @@ async def _begin(run: Run, repo: Repository) -> Job:
         Start.of(repo, await repo.at(task.base_branch or "HEAD")),
         Options(allowed.max_files, Options.retries * allowed.retry, allowed.candidates),
         memory=recall(lessons, report),
-        issue=issue.url if issue else task.options.get("issue", ""),
+        issue=issue.url if issue else closes,
         id=task.id,
     )
 
 
 def _shown(job: Job) -> Result:
     plan = job.draft.plan
-    text = plan and plain(f"{plan.outline}\n\nCause: {plan.cause}")
+    text = plain(f"{plan.outline}\n\nCause: {plan.cause}") if plan else None
     return Result(work_plan=text, base_branch=job.start.name)
 
 
