@@ -118,12 +118,10 @@ class Advisors:
         return None
 
     async def _report(self, name: str, brief: Brief) -> Report | None:
-        async def write(folder: Path) -> None:
-            (folder / "brief.md").write_text(brief.text, "utf-8")
-
-        async with cache.entry("reviews", cache.digest(name, brief.key), write) as folder:
+        async with cache.entry("reviews", cache.digest(name, brief.key)) as folder:
             path = folder / "report.json"
             if name == HOST:
+                cache.write_atomically(folder / "brief.md", brief.text.encode())
                 return self._from_host(Handover(brief.seat, str(folder / "brief.md"), str(path)))
             if report := cache.load(path, Report):
                 return report

@@ -3,13 +3,12 @@
 import os
 import re
 import shutil
-import tempfile
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from seatrial.core import process
 from seatrial.core.errors import CannotRun
+from seatrial.core.scratch import scratch_folder
 from seatrial.core.text import clip, decode
 
 Access = Literal["subscription", "metered", "unverified"]
@@ -46,13 +45,13 @@ class Cli:
     async def _run(self, arguments: tuple[str, ...], stdin: str, seconds: int) -> process.Completed:
         env = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
         # In an empty folder, it finds neither the code nor a project's settings and hooks.
-        with tempfile.TemporaryDirectory(prefix="seatrial-") as folder:
+        with scratch_folder() as folder:
             for name, text in self.files.items():
-                Path(folder, name).write_text(text)
+                (folder / name).write_text(text)
             return await process.run(
                 [self._program(), *arguments],
                 env=env | self.env,
-                cwd=Path(folder),
+                cwd=folder,
                 stdin=stdin.encode(),
                 timeout=seconds,
             )

@@ -18,9 +18,7 @@ class History:
 
 
 def _entry(diff: Diff) -> AbstractAsyncContextManager[Path]:
-    async def nothing(_: Path) -> None: ...
-
-    return cache.entry("repairs", cache.digest(diff.base.tree.id, diff.head.id), nothing)
+    return cache.entry("repairs", cache.digest(diff.base.tree.id, diff.head.id))
 
 
 async def recall(diff: Diff) -> History:

@@ -28,9 +28,11 @@ class Writer:
         folder, earlier = _saved(self.repo)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         number = int(earlier[-1].stem) + 1 if earlier else 0
+        record = self.record or folder / f"{number:06}.patch"
+        # Written first, so that a full disk cannot leave a repair with no way back.
+        cache.write_atomically(draft := folder / "draft", Change(change.head, self.start).patch)
         await self.repo.apply(change)
-        self.record = self.record or folder / f"{number:06}.patch"
-        cache.write_atomically(self.record, Change(change.head, self.start).patch)
+        self.record = draft.replace(record)
 
 
 async def undo(repo: Repository) -> tuple[str, ...]:

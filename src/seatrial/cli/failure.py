@@ -7,7 +7,7 @@ from cyclopts import CycloptsError
 from rich.text import Text
 
 from seatrial.cli.output import err, print_json
-from seatrial.core.errors import CannotRun, SeatrialError, UsageError
+from seatrial.core.errors import CannotRun, SeatrialError, UsageError, expected
 from seatrial.core.text import plain
 
 
@@ -27,17 +27,14 @@ def report(error: BaseException, *, as_json: bool) -> int:
 
 def _explain(error: BaseException) -> SeatrialError:
     match error:
-        case SeatrialError():
-            return error
-        case BaseExceptionGroup():
-            return _explain(error.exceptions[0])
         case KeyboardInterrupt():
             return Interrupted("Interrupted.")
         case CycloptsError():
             return UsageError(str(error), "See `seatrial --help`.")
-        case OSError(strerror=str(reason)):
-            place = f": {error.filename}" if error.filename else ""
-            return CannotRun(f"{reason}{place}.", "Check the free space and the permissions there.")
+    return expected(error) or _bug(error)
+
+
+def _bug(error: BaseException) -> CannotRun:
     with tempfile.NamedTemporaryFile("w", prefix="seatrial-", suffix=".log", delete=False) as log:
         log.write(plain("".join(traceback.format_exception(error))))
     return CannotRun(f"Seatrial has a bug: {error!r}", f"Please report it, with {log.name}.")

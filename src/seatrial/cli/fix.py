@@ -16,7 +16,7 @@ from seatrial.cli.runs import advise, apply_run, going_on, open_origin, present
 from seatrial.cli.sandbox import ask, settings_with_sandbox
 from seatrial.core import events
 from seatrial.core.config import Budget, Settings, load_settings
-from seatrial.core.errors import CannotRun, SeatrialError, UsageError
+from seatrial.core.errors import CannotRun, SeatrialError, UsageError, expected
 from seatrial.core.text import plain, some
 from seatrial.fix.job import Job, Options, Outcome, Start
 from seatrial.fix.memory import Memory, recall
@@ -28,7 +28,6 @@ from seatrial.models.model import chosen
 from seatrial.repo.repository import Repository, Snapshot, open_repository
 
 if TYPE_CHECKING:
-    from seatrial.publish.proposal import Proposal
     from seatrial.publish.publisher import Publisher
 
 STAGES = (
@@ -220,8 +219,6 @@ class Run:
     async def work(self, job: Job) -> Job:
         try:
             return await self._steps(job)
-        except CannotRun as error:
-            return self._end(self.record.load(), Outcome("failed", error.message, error.hint))
         except UsageError:
             if not self.flags.resume and not self.record.load().spent.usage.calls:
                 self.record.discard()  # it never began
@@ -230,6 +227,14 @@ class Run:
             err.print(f"Nothing was changed. To go on: {going_on(job)}")
             err.print(str(self.record.load().spent.usage), style="dim")
             raise
+        except Exception as error:
+            if not (known := expected(error)):
+                raise
+            hint = f"{known.hint}\nTo go on: {going_on(job)}"
+            try:
+                return self._end(self.record.load(), Outcome("failed", known.message, known.hint))
+            except OSError:
+                raise CannotRun(known.message, hint) from error
 
     async def _steps(self, job: Job) -> Job:
         save, config = self.record.save, self.flags.config
@@ -296,19 +301,6 @@ class Run:
                 err.print("It was not applied, as --apply writes only a proven fix.")
         offered = self.publisher if status in ("fixed", "unproven") else None
         if offered and await self._approved("Open the pull request?"):
-            answer["pull_request"] = await offered.publish(_proposal(job), draft=not flags.ready)
+            from seatrial.fix.proposal import proposal_of
 
-
-def _proposal(job: Job) -> "Proposal":
-    from seatrial.publish.proposal import Part, Proposal
-
-    assert job.ending.receipt and job.draft.plan
-    models = ", ".join(dict.fromkeys(each.model for each in job.spent.exchanges.values()))
-    parts = (
-        Part("Cause", job.draft.plan.cause),
-        Part("Explanation", job.draft.summary),
-        Part("Model", f"{models}: {job.spent.usage}. Review: {job.ending.review}."),
-    )
-    # The usual command names a file of this machine, and the pull request is the change itself.
-    receipt = replace(job.ending.receipt, repeat=f"seatrial prove --base {job.start.commit[:12]}")
-    return Proposal(job.issue or job.report, job.title, job.ending.patch, receipt, parts, job.issue)
+            answer["pull_request"] = await offered.publish(proposal_of(job), draft=not flags.ready)

@@ -8,7 +8,7 @@ import tomlkit
 from seatrial.cli.output import err
 from seatrial.core.cache import write_atomically
 from seatrial.core.config import Settings, load_settings
-from seatrial.core.errors import CannotRun
+from seatrial.core.errors import CannotRun, no_room
 from seatrial.core.paths import config_file, data_dir
 from seatrial.core.text import decode
 from seatrial.sandbox.backends import choose_sandbox
@@ -21,7 +21,8 @@ async def settings_with_sandbox(**overrides: object) -> Settings:
     try:
         await choose_sandbox(settings)
     except CannotRun as error:
-        if settings.sandbox or declined.exists() or not (sys.stdin.isatty() and err.is_terminal):
+        can_ask = sys.stdin.isatty() and err.is_terminal
+        if settings.sandbox or declined.exists() or no_room(error) or not can_ask:
             raise
         err.print(str(error))
         if not await ask(QUESTION):

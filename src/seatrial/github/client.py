@@ -19,6 +19,7 @@ from seatrial.github.address import api_url
 from seatrial.github.token import TokenSource, not_signed_in, sign_in_hint, users_token
 
 TRIES = 4
+ANSWER_SECONDS = 30
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 120
 _HEADERS = {
@@ -105,9 +106,10 @@ class GitHub:
         for attempt in range(1, TRIES + 1):
             try:
                 response = await self._send(method, url, body)
-            except Unavailable:
+            except Unavailable as error:
                 if not repeatable or attempt == TRIES:
                     raise
+                events.emit("github", "note", f"{error.message} Trying again.")
                 await asyncio.sleep(FIRST_PAUSE * attempt)
                 continue
             if response.status_code == 401 and not renewed:
@@ -127,7 +129,12 @@ class GitHub:
         headers = {"Authorization": f"Bearer {self.token}"} if self.token else {}
         hint = "Check the network, and try again."
         try:
-            response = await self.http.request(method, url, json=body, headers=headers)
+            # httpx would limit each read, and so wait for ever for an answer that drips.
+            async with asyncio.timeout(ANSWER_SECONDS):
+                response = await self.http.request(method, url, json=body, headers=headers)
+        except TimeoutError:
+            message = f"{url.host} gave no answer in {ANSWER_SECONDS:g} s."
+            raise Unavailable(message, hint) from None
         except httpx2.RequestError as error:
             raise Unavailable(f"Cannot reach {url.host}: {error!r}", hint) from error
         if response.is_server_error:
@@ -178,7 +185,7 @@ def _rate_limit(response: httpx2.Response) -> float | None:
 
 @asynccontextmanager
 async def connect(site: str, source: TokenSource = users_token) -> AsyncIterator[GitHub]:
-    async with httpx2.AsyncClient(headers=_HEADERS, timeout=30, follow_redirects=True) as http:
+    async with httpx2.AsyncClient(headers=_HEADERS, timeout=None, follow_redirects=True) as http:
         github = GitHub(site, http, source)
         await github.renew()
         yield github

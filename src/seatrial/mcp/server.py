@@ -16,7 +16,7 @@ from pydantic import Field
 
 from seatrial.core import events
 from seatrial.core.config import load_settings
-from seatrial.core.errors import SeatrialError
+from seatrial.core.errors import expected
 from seatrial.core.text import plain
 from seatrial.drift.advisory import load_advisories
 from seatrial.drift.scan import scan
@@ -119,8 +119,10 @@ async def _answer(work: Awaitable[object], context: Call) -> CallToolResult:
             answer = await work
         heard.put_nowait(None)
         await relaying
-    except SeatrialError as error:
-        return CallToolResult(content=[TextContent(text=plain(str(error)))], is_error=True)
+    except Exception as error:
+        if not (known := expected(error)):
+            raise
+        return CallToolResult(content=[TextContent(text=plain(str(known)))], is_error=True)
     finally:
         relaying.cancel()
     # A file's name may hold bytes that are not UTF-8, which the protocol cannot carry.

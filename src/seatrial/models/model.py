@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from seatrial.core import deadline, events
 from seatrial.core.config import Settings
-from seatrial.core.errors import UsageError
+from seatrial.core.errors import CannotRun, SeatrialError, UsageError
+from seatrial.core.paths import config_file
 from seatrial.core.text import clip, plain
 from seatrial.models.failures import SET_UP, TooLong, Transient, Unusable
 from seatrial.models.ledger import Exchange, Ledger, Usage, describe_budget
@@ -153,16 +154,24 @@ class Model:
         provider, ledger = await self.connect(), self.ledger
         tokens = (len(system) + len(json.dumps(schemas)) + size(messages)) // BYTES_PER_TOKEN
         most = self._affordable(provider, tokens)
+        seconds = min(ledger.seconds_left, ledger.budget.reply_minutes * 60)
         try:
             with ledger.holding(provider.reckon(tokens, most)):
-                async with asyncio.timeout(seconds := ledger.seconds_left):
+                async with asyncio.timeout(seconds):
                     reply, usage = await provider.request(
                         system, messages, schemas, most, seconds + 1
                     )
         except (TimeoutError, asyncio.CancelledError) as error:
             ledger.charge(provider.reckon(tokens, 0), {})  # it was sent, and may well be billed
-            raise ledger.out_of_time() if isinstance(error, TimeoutError) else error from None
+            raise self._too_slow() if isinstance(error, TimeoutError) else error from None
         return reply, usage or provider.reckon(tokens, size([reply]) // BYTES_PER_TOKEN)
+
+    def _too_slow(self) -> SeatrialError:
+        if self.ledger.seconds_left <= 0:
+            return self.ledger.out_of_time()
+        message = f"{self.name} gave no reply in {self.ledger.budget.reply_minutes:g} minutes."
+        hint = f"Check its server, or raise `reply_minutes` under [budget] in {config_file()}."
+        return CannotRun(message, hint)
 
     def _affordable(self, provider: "Provider", input_tokens: int) -> int:
         """The longest reply that the budget can pay for, so that no call overspends it."""

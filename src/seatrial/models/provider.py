@@ -45,7 +45,7 @@ class Provider:
     def named(cls, name: str) -> "Provider":
         try:
             return cls(name, infer_model(name, _provider))
-        except (errors.UserError, ImportError) as error:
+        except (errors.UserError, ImportError, ValueError) as error:
             reason = str(error).split("\n")[0].split(" or pass it via")[0].rstrip(".")
             raise UsageError(f"Cannot use the model {name}: {reason}.", SET_UP) from error
 

@@ -5,13 +5,31 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from seatrial.core import process
-from seatrial.core.errors import CannotRun
-from seatrial.core.text import clip
+from seatrial.core.errors import CannotRun, no_room
+from seatrial.core.scratch import is_scratch
+from seatrial.core.text import clip, decode
 
-_INHERITED = ("GIT_SSH", "GIT_SSL", "GIT_CONFIG", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_PROXY")
-# Hooks and monitors are programs that a repository's configuration would run outside the sandbox.
-_SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "core.splitIndex=false")
-NO_USER_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+STALL_SECONDS = 90
+"""How long a server may send next to nothing. By default, git waits for ever."""
+_INHERITED = (
+    *("GIT_SSH", "GIT_SSL", "GIT_CONFIG", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_PROXY"),
+    *("GIT_HTTP", "GIT_ALLOW_PROTOCOL", "GIT_CEILING", "GIT_DISCOVERY"),
+)
+_SETTINGS = (
+    # Programs that a repository's configuration would run outside the sandbox.
+    *(f"core.hooksPath={os.devnull}", "core.fsmonitor=false"),
+    *("core.splitIndex=false", "core.safecrlf=false"),
+    *("http.lowSpeedLimit=100", f"http.lowSpeedTime={STALL_SECONDS}"),
+)
+BARE = {"GIT_DIR": "."}
+"""For a bare repository. Left to find it, git would refuse where `safe.bareRepository` is set, and
+pass over a damaged one for a repository further up."""
+NO_USER_CONFIG = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "XDG_CONFIG_HOME": os.devnull,  # where the user's attributes and ignore rules are
+}
 
 
 async def try_git(
@@ -23,11 +41,16 @@ async def try_git(
         if not name.startswith("GIT_") or name.startswith(_INHERITED)
     }
     own = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+    if is_scratch(folder) and (folder / "HEAD").exists():
+        own |= BARE
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     argv = ["git", "--literal-pathspecs", *settings, *args]
-    return await process.run(
+    done = await process.run(
         argv, cwd=folder, stdin=stdin, env=inherited | own | dict(env), keep=None
     )
+    if not done.ok and (full := no_room(decode(done.stderr))):
+        raise full
+    return done
 
 
 async def git(

@@ -1,5 +1,6 @@
 """A user's repository, read without touching its files, index, stash or refs."""
 
+import asyncio
 import os
 import shutil
 import tempfile
@@ -11,12 +12,13 @@ from pathlib import Path
 
 import pygit2
 
-from seatrial.core.errors import UsageError
+from seatrial.core.errors import CannotRun, UsageError, no_room
+from seatrial.core.scratch import scratch_folder
 from seatrial.core.secrets import is_secret_file, token_in
 from seatrial.core.text import clip, decode
 from seatrial.repo import clones
 from seatrial.repo.change import Change
-from seatrial.repo.git import git, line, listing, names, try_git
+from seatrial.repo.git import BARE, git, line, listing, names, try_git
 from seatrial.repo.syntax import language_of
 from seatrial.repo.tree import Store, Tree
 
@@ -24,6 +26,11 @@ from seatrial.repo.tree import Store, Tree
 ARTEFACTS = {"node_modules", "__pycache__", ".venv", ".tox", ".pytest_cache", ".mypy_cache"}
 ARTEFACTS |= {".ruff_cache", ".DS_Store"}
 SECRET_SCAN_BYTES = 100_000
+ROOM_PER_FILE = 65_536
+_QUESTIONS = (
+    *("--absolute-git-dir", "--git-path", "objects", "--show-object-format"),
+    *("--is-inside-work-tree", "--show-prefix"),
+)
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,9 @@ class Repository:
 
     async def query(self, *args: str) -> str | None:
         """The answer of a read-only git command, or None if it has none."""
-        done = await try_git(self.checkout or self.git_dir, *args)
+        done = await try_git(
+            self.checkout or self.git_dir, *args, env={} if self.checkout else BARE
+        )
         return line(done.stdout) if done.ok else None
 
     async def at(self, ref: str = "HEAD") -> Snapshot:
@@ -152,10 +161,26 @@ class Repository:
         if moved:
             message = f"Nothing was written, as these files have changed since: {', '.join(moved)}."
             raise UsageError(message, "Try `git apply` on the saved patch, or run again.")
+        _ensure_room(self.checkout, change)
         flags = "--whitespace=nowarn", "-"
-        done = await try_git(self.checkout, "apply", *flags, stdin=change.patch)
+        writing = asyncio.create_task(try_git(self.checkout, "apply", *flags, stdin=change.patch))
+        try:
+            done = await asyncio.shield(writing)
+        finally:
+            await asyncio.wait([writing])  # Ctrl-C must not stop git halfway
         if not done.ok:
             raise UsageError(f"Nothing was written: {clip(done.output, 600)}", "Apply it by hand.")
+
+
+def _ensure_room(checkout: Path, change: Change) -> None:
+    """`git apply` deletes each file before it writes it, so on a full disk it destroys work."""
+    size = sum(len(change.head.read(path)) + ROOM_PER_FILE for path in change.paths)
+    try:
+        with tempfile.TemporaryFile(dir=checkout) as trial:
+            trial.write(os.urandom(size))  # which no file system can compress
+    except OSError as error:
+        message = f"Nothing was written to {checkout}: {error.strerror}."
+        raise no_room(message) or CannotRun(message, "Check its permissions.") from error
 
 
 def _holds_secret(path: Path) -> bool:
@@ -179,18 +204,14 @@ async def open_repository(
         hint = "Run Seatrial inside a checkout, or name one with --repo."
         if not folder.is_dir():
             raise UsageError(f"There is no folder {folder}.", hint)
-        questions = (
-            "--absolute-git-dir --git-path objects --show-object-format --is-inside-work-tree"
-        )
-        done = await try_git(folder, "rev-parse", *questions.split(), "--show-prefix")
+        done = await try_git(folder, "rev-parse", *_QUESTIONS, env=BARE if url else {})
         if not done.ok:
             reason = "" if b"not a git repository" in done.stderr else f"\n{clip(done.output, 600)}"
             raise UsageError(f"{folder.resolve()} is not in a git repository.{reason}", hint)
         git_dir, objects, hashes, inside, prefix = [*line(done.stdout).split("\n"), ""][:5]
         if hashes != "sha1":
             raise UsageError(f"Repositories with {hashes} object names are not supported.")
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="seatrial-"))
-        store = Store(Path(scratch), (folder / objects).resolve())
+        store = Store(stack.enter_context(scratch_folder()), (folder / objects).resolve())
         root = (folder / ("../" * prefix.count("/"))).resolve() if inside == "true" else None
         origin = clones.public(url) if url else os.fspath(root or git_dir)
         yield Repository(origin, Path(git_dir), root, store, prefix.removesuffix("/"))

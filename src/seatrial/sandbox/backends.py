@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from seatrial.core.config import Backend, Settings
-from seatrial.core.errors import CannotRun
+from seatrial.core.errors import CannotRun, no_room
 from seatrial.sandbox.base import Sandbox
 
 LAST_RESORT = "For code that you trust, `--sandbox local` runs with no isolation."
@@ -46,6 +46,8 @@ async def choose_sandbox(settings: Settings) -> Sandbox:
         try:
             return await _open(name, settings)
         except CannotRun as error:
+            if no_room(error):
+                raise
             failures.append(error)
     problems = " ".join(each.message for each in failures)
     raise CannotRun(f"There is no sandbox. {problems}", f"{failures[0].hint}\n{LAST_RESORT}")

@@ -12,8 +12,9 @@ import os
 import re
 import shutil
 import stat
+import zlib
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -186,12 +187,14 @@ async def refresh(environment: Path, place: Path, copier: Copier) -> None:
 
     def work() -> None:
         record = place / "stamps"
-        stamps = marshal.loads(record.read_bytes()) if record.exists() else {}
+        stamps: dict[str, Stamp] = {}
+        with suppress(OSError, zlib.error):  # whose checksum shows any damage
+            stamps = marshal.loads(zlib.decompress(record.read_bytes()))
         pairs = [(f"{environment}/{part}", f"{place}/{part}") for part in PARTS]
         if sum(copier.restore(source, target, stamps) for source, target in pairs):
             found = (each for _, target in pairs for each in _walk(target))
             fresh = {path: _stamp(it) for path, it in found if not stat.S_ISDIR(it.st_mode)}
-            cache.write_atomically(record, marshal.dumps(fresh))
+            cache.write_atomically(record, zlib.compress(marshal.dumps(fresh), 0))
         if not stamps:
             cache.measure(environment)
 

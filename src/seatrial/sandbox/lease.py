@@ -1,7 +1,9 @@
 """The part of a lease that is the same on every back end."""
 
 import asyncio
+import errno
 import os
+import shutil
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager
@@ -10,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from seatrial.core.config import Limits
+from seatrial.core.errors import MAKE_ROOM, CannotRun
 from seatrial.core.process import Completed
 from seatrial.repo.tree import File
 from seatrial.sandbox.base import Registry
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 WORKSPACE, HOME, PROBES = "/seatrial/workspace", "/seatrial/home", "/seatrial/probes"
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 HOSTNAME, USER, USER_ID = "seatrial", "seatrial", 1000
+LEAST_ROOM = 1_000_000
 FIRST_PROXY_PORT = 24100
 """The same for every install, as the lock files and caches that one writes hold the address."""
 
@@ -75,6 +79,8 @@ class OpenLease:
     probes: str = PROBES
     variables: dict[str, str] = field(default_factory=dict)
     proxy: "Proxy | None" = None
+    disks: Sequence[Path] = ()
+    """Folders on each of the host's own disks that commands write to."""
 
     @property
     def blocked_hosts(self) -> Sequence[str]:
@@ -104,7 +110,12 @@ class OpenLease:
         if any("\0" in text for text in (*argv, cwd, *env, *env.values())):
             return Completed(126, b"", b"A command cannot hold a NUL character.\n", 0)
         folder = os.path.normpath(os.path.join(self.workspace, cwd))
-        return await self.execute(Command(argv, folder, env, timeout, on_stdout))
+        done = await self.execute(Command(argv, folder, env, timeout, on_stdout))
+        for disk in self.disks:
+            # A test that failed for lack of room would pass for one that the code fails.
+            if (usage := shutil.disk_usage(disk)).total and usage.free < LEAST_ROOM:
+                raise CannotRun(f"{os.strerror(errno.ENOSPC)}: {disk}.", MAKE_ROOM)
+        return done
 
     @asynccontextmanager
     async def online(

@@ -115,6 +115,7 @@ class Local:
             path = os.pathsep.join([*tools.path, *_host_path()])
             places = f"{folder}/workspace", f"{folder}/home", str(tools.probes or "")
             lease = OpenLease(folder, _execute, path, *places, variables)
+            lease.disks = environment, Path(variables["TMPDIR"])
             if install:
                 hosts = self.settings.allow_hosts
                 await exits.enter_async_context(lease.online(install.registries, hosts, _listen))

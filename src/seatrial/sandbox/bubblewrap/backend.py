@@ -92,6 +92,7 @@ class Bubblewrap:
             volumes = {name: keeper.stage / folder for name, folder in storage.capped.items()}
             execute = partial(self._execute, keeper, list(view.mounts(tools)), volumes)
             lease = OpenLease(keeper.stage / "lease", execute, ":".join(tools.path + SYSTEM_PATH))
+            lease.disks = [environment] if installing or self.layers != "memory" else []
             if install:
                 hosts = self.settings.allow_hosts
                 await exits.enter_async_context(

@@ -8,7 +8,7 @@ from typing import get_args
 
 from seatrial.core import cache
 from seatrial.core.config import Settings
-from seatrial.core.errors import CannotRun
+from seatrial.core.errors import CannotRun, no_room
 from seatrial.core.paths import cache_dir
 from seatrial.core.text import clip
 from seatrial.repo.tree import File
@@ -29,11 +29,14 @@ INSTALL = (
     "Install the bubblewrap package, as in `sudo apt install bubblewrap` (or dnf, pacman, apk). "
     "Without sudo, put conda-forge's `bubblewrap` on your PATH."
 )
+# For a copy, since from 25.04 Ubuntu has a narrower profile of its own for /usr/bin/bwrap.
 APPARMOR = (
-    "AppArmor keeps bubblewrap from making namespaces, as it does on Ubuntu 24.04. Allow it:\n"
-    "  echo 'abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}' "
-    "| sudo tee /etc/apparmor.d/bwrap\n"
-    "  sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    "AppArmor restricts user namespaces, as it does on Ubuntu since 24.04. This lifts that for "
+    "whoever runs a copy of bubblewrap:\n"
+    "  sudo cp -n {program} /usr/local/bin/bwrap\n"
+    "  echo 'abi <abi/4.0>, profile seatrial-bwrap /usr/local/bin/bwrap flags=(unconfined) "
+    "{{ userns, }}' | sudo tee /etc/apparmor.d/seatrial-bwrap\n"
+    "  sudo apparmor_parser -r /etc/apparmor.d/seatrial-bwrap"
 )
 IN_A_CONTAINER = (
     "This container does not allow a sandbox inside it. Start it as a user other than root, with "
@@ -94,5 +97,7 @@ async def _try(sandbox: Bubblewrap, environment: Path) -> str | None:
             await lease.lay({"trial.sh": File(TRIAL.encode())})
             done = await lease.run(["sh", "trial.sh"], timeout=60)
     except (CannotRun, OSError) as error:
+        if no_room(error):
+            raise  # it says nothing of bubblewrap, and must not be remembered
         return error.message if isinstance(error, CannotRun) else str(error)
     return None if done.ok else clip(done.output, 600) or f"It exited with {done.code}."

@@ -87,9 +87,8 @@ class Containers:
             else:
                 berth = await self._take(environment, tools)
                 exits.push_async_callback(self._park, environment, tools, berth)
-            lease = OpenLease(
-                berth.folder, berth.agent.execute, ":".join([*tools.path, berth.path])
-            )
+            path = ":".join([*tools.path, berth.path])
+            lease = OpenLease(berth.folder, berth.agent.execute, path, disks=[environment])
             if install:
                 hosts, listen = self.settings.allow_hosts, berth.agent.listen
                 await exits.enter_async_context(lease.online(install.registries, hosts, listen))
