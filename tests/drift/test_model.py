@@ -78,3 +78,12 @@ def test_a_large_file_is_not_sent(checkout):
         _, site = fixed(checkout(FILES | {"tickets.py": large}), fake, "--llm")
     assert (site["outcome"], fake.requests) == ("manual", [])
     assert "too large" in site["reason"]
+
+
+@pytest.mark.slow
+def test_an_edit_that_prints_a_secret_file_shows_a_stand_in(checkout):
+    root = checkout(FILES | {"secrets.toml": "key = 'opensesame'"})
+    leak = "def keys():\n    raise ValueError(open('secrets.toml').read()[::-1])"
+    with FakeModel(edit("tickets.py", "def keys():", leak), RIGHT) as fake:
+        assert fixed(root, fake, "--llm")[1]["outcome"] == "fixed"
+    assert "detcader" in said(fake.requests) and "emasesnepo" not in said(fake.requests)

@@ -15,6 +15,7 @@ from seatrial.drift.workshop import Breakage, Refused, Workshop
 from seatrial.fix import editing
 from seatrial.fix.job import Options
 from seatrial.fix.tools import Edit
+from seatrial.fix.veil import WITHHELD, veiled
 from seatrial.models.failures import Unusable
 from seatrial.models.ledger import Ledger, OutOfBudget
 from seatrial.models.model import Model, chosen
@@ -54,11 +55,26 @@ class Mender:
         for _ in range(ATTEMPTS):
             answer = await self._ask(prompt, breakage)
             try:
-                return await workshop.keep(await self._edited(start, answer, paths), [breakage])
-            except (UsageError, Refused) as error:
+                edited = await self._edited(start, answer, paths)
+                return await workshop.keep(edited, [breakage])
+            except UsageError as error:
                 why = str(error)
+            except Refused as error:
+                why = await self._told(error, edited, breakage)
             prompt += f"\n\n# A refused attempt\n{fence(repr(answer.edits))}\n{fence(why)}"
         raise Refused(f"The model's {ATTEMPTS} attempts were refused. The last: {why}")
+
+    async def _told(self, refusal: Refused, edited: Tree, breakage: Breakage) -> str:
+        """Why an edit was refused, from runs in which it could read no secret file."""
+        if not (gate := veiled(self.workshop.gate)):
+            return str(refusal)
+        workshop = Workshop(gate, self.workshop.accept)
+        workshop.kept = self.workshop.kept
+        try:
+            await workshop.keep(edited, [breakage])
+        except Refused as error:
+            return str(error)
+        return WITHHELD
 
     async def _ask(self, prompt: str, breakage: Breakage) -> Migration:
         system = Path(__file__).with_suffix(".txt").read_text("utf-8")

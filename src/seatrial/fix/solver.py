@@ -10,6 +10,7 @@ from seatrial.core.text import clip, count
 from seatrial.fix.attempt import Attempt, Stopped
 from seatrial.fix.job import Job, Outcome, Status
 from seatrial.fix.review import probe, review
+from seatrial.fix.veil import WITHHELD
 from seatrial.models.failures import TooLong, Unusable
 from seatrial.models.ledger import OutOfBudget
 from seatrial.proof.receipt import Receipt, Scope, Witness
@@ -28,6 +29,8 @@ EXHAUSTED = (Stopped, OutOfBudget, Unusable)
 class Judged:
     attempt: Attempt
     receipt: Receipt
+    told: Receipt
+    """The receipt that models may read: see `veil`."""
     fault: str
     """The first failure, exactly, for the next try. Empty if there is none."""
     objection: str = ""
@@ -91,12 +94,16 @@ class Solver:
             return await self._prove(attempt, "all")  # a few tests may say little where all do not
         if receipt.verdict == "cannot-test":
             raise CannotTest(receipt)
-        return Judged(attempt, receipt, _fault(attempt, receipt))
+        fault, veiled = _fault(attempt, receipt), attempt.session.veiled
+        if not veiled or not (fault or receipt.open_findings):
+            return Judged(attempt, receipt, receipt, fault)
+        told = await veiled.prove(attempt.head, scope=scope, tests=named)
+        return Judged(attempt, receipt, told, fault and (_fault(attempt, told) or WITHHELD))
 
     async def _review(self, judged: Judged) -> Judged:
         self.fallback = judged
         with events.stage("review") as stage:
-            objection, stage.output = await review(judged.attempt, self.job.request, judged.receipt)
+            objection, stage.output = await review(judged.attempt, self.job.request, judged.told)
             stage.failed = bool(objection)
         judged = replace(judged, objection=objection, review=stage.output)
         self.fallback = judged if objection else None
@@ -150,7 +157,8 @@ class Solver:
         attempt, receipt = judged.attempt, judged.receipt
         status: Status
         if doubt or receipt.verdict == "needs-decision":
-            status, message = "needs-decision", doubt or receipt.open_findings[0].message
+            doubts = (each.message for each in judged.told.open_findings)
+            status, message = "needs-decision", doubt or next(doubts, "See the receipt.")
         elif _proven(attempt, receipt):
             status, message = "fixed", attempt.draft.summary
         else:
