@@ -13,6 +13,10 @@ import jsonschema
 
 REST = "@octokit/openapi@24.0.0", "@octokit/openapi/generated/api.github.com.json"
 GRAPH = "@octokit/graphql-schema@16.0.0", "@octokit/graphql-schema/schema.json"
+WEBHOOKS = (
+    "@octokit/webhooks-examples@7.6.1",
+    "@octokit/webhooks-examples/api.github.com/index.json",
+)
 FOLDER = Path(__file__).parents[1] / ".tools/github-schemas"
 
 
@@ -48,6 +52,12 @@ def graph():
     return graphql.build_client_schema(data.get("data", data), assume_valid=True)
 
 
+@cache
+def webhook_examples():
+    """Real payloads, by their event."""
+    return {each["name"]: each["examples"] for each in json.loads(_load(*WEBHOOKS))}
+
+
 def _resolved(node):
     while "$ref" in node:
         _, _, kind, name = node["$ref"].split("/")
@@ -74,7 +84,7 @@ def check_request(method, template, query, body):
     if body:
         schema = _json(operation["requestBody"])
         validate(body, schema)
-        assert set(body) <= set(schema.get("anyOf", [schema])[0]["properties"]), body
+        assert set(body) <= set(schema.get("properties") or schema["anyOf"][0]["properties"]), body
 
 
 def response(method, template, status, facts):
@@ -87,6 +97,9 @@ def response(method, template, status, facts):
 
 def _filled(schema, given=...):
     schema = _resolved(schema)
+    if parts := [_resolved(each) for each in schema.get("allOf", ())]:
+        fields = {name: field for each in parts for name, field in each["properties"].items()}
+        schema = {"properties": fields, "required": [x for one in parts for x in one["required"]]}
     if options := schema.get("anyOf") or schema.get("oneOf"):
         if given is None or (given is ... and {"type": "null"} in options):
             return None
