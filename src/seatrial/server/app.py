@@ -11,6 +11,7 @@ from seatrial.server import operations
 from seatrial.server.accounts import routes as accounts
 from seatrial.server.errors import Problem
 from seatrial.server.failures import Failures, answer
+from seatrial.server.github_app import routes as github_app
 from seatrial.server.guards import Guards
 from seatrial.server.metrics import Metrics, Observed
 from seatrial.server.pages import routes as pages
@@ -29,6 +30,7 @@ ROUTERS = [
     reference.router,
     pages.router,
     accounts.router,
+    github_app.router,
 ]
 
 

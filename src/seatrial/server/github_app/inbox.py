@@ -45,7 +45,7 @@ def _verify(service: Service, body: bytes, signature: str) -> None:
 
 
 def _store(service: Service, event: str, guid: str, body: bytes) -> bool:
-    if not payloads.is_read(event):
+    if event not in payloads.EVENTS + payloads.OF_INSTALLATIONS:
         return False
     try:
         payload = payloads.parse(body)

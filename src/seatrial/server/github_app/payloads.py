@@ -10,10 +10,11 @@ from seatrial.publish.acceptance import is_acceptance
 LABEL = "seatrial"
 COMMAND = "/seatrial"
 EVENTS = (
-    *("check_run", "check_suite", "installation_target", "issue_comment", "issues"),
+    *("check_run", "check_suite", "issue_comment", "issues"),
     *("merge_group", "pull_request", "push", "repository"),
 )
-"""Those that an App has to subscribe to. It hears of its installations unasked."""
+"""Those that the App subscribes to."""
+OF_INSTALLATIONS = ("installation", "installation_repositories", "installation_target")
 
 Topic = Literal["installation", "push", "pull", "queue", "rerun", "accept", "label", "revise"]
 
@@ -106,17 +107,13 @@ class Payload(Struct, omit_defaults=True):
         return f"{name}#{item.number}" if item else name
 
 
-def is_read(event: str) -> bool:
-    return event in (*EVENTS, "installation", "installation_repositories")
-
-
 def parse(body: bytes) -> Payload:
     return msgspec.json.decode(body, type=Payload)
 
 
 def topic(event: str, payload: Payload) -> Topic | None:
     match event, payload.action:
-        case "installation" | "installation_repositories" | "installation_target" | "repository", _:
+        case _ if event in (*OF_INSTALLATIONS, "repository"):
             return "installation"
         case "push", _ if payload.repository:
             default = f"refs/heads/{payload.repository.default_branch}"

@@ -19,7 +19,7 @@ from seatrial.server.github_app.tables import ONLY, App, Installation, Repo
 from seatrial.server.service import Service
 
 Permissions = Mapping[str, str]
-READ = {"contents": "read", "pull_requests": "read"}
+READ = {"contents": "read", "issues": "read", "pull_requests": "read"}
 PUBLISH = {"contents": "write", "pull_requests": "write"}
 PAGE = 100
 

@@ -1,0 +1,116 @@
+"""The App's own work. One worker does it at a time, so no two steps race and GitHub is asked
+serially, as it wishes. If that worker dies, another goes on within `LEASE`.
+"""
+
+import asyncio
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from uuid import UUID, uuid4
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from seatrial.core.errors import SeatrialError
+from seatrial.core.text import clip
+from seatrial.server.accounts.tables import GitHubLink
+from seatrial.server.database import now
+from seatrial.server.github_app import checks, deliveries, installations, members, scans
+from seatrial.server.github_app.tables import ONLY, App
+from seatrial.server.service import Service
+
+LEASE = timedelta(seconds=30)
+SURVEY_EVERY = timedelta(minutes=10)
+log = logging.getLogger(__name__)
+
+
+def tend(service: Service) -> None:
+    with service.db.read() as db:
+        if not _has_work(db):
+            return
+    if _hold(service, holder := uuid4()):
+        try:
+            asyncio.run(_while_held(service, holder))
+        finally:
+            _hold(service, holder, timedelta())
+
+
+def _has_work(db: Session) -> bool:
+    finders = _survey_due, deliveries.due, checks.due, scans.ended, scans.due
+    return bool(db.get(App, ONLY)) and any(find(db) for find in finders)
+
+
+def _hold(service: Service, holder: UUID, lease: timedelta = LEASE) -> bool:
+    free = (App.holder == holder) | (App.held_until <= now())
+    take = update(App).where(free).values(holder=holder, held_until=now() + lease)
+    with service.db.write() as db:
+        return db.scalar(take.returning(App.id)) is not None
+
+
+async def _while_held(service: Service, holder: UUID) -> None:
+    work = asyncio.create_task(_round(service))
+    while not (await asyncio.wait([work], timeout=LEASE.seconds / 3))[0]:
+        if not _hold(service, holder):
+            return  # `asyncio.run` cancels the work
+    work.result()
+
+
+async def _round(service: Service) -> None:
+    with service.db.read() as db:
+        waiting = deliveries.due(db)
+    for delivery in waiting:
+        await deliveries.carry_out(service, delivery)
+    await _report_checks(service)
+    with service.db.read() as db:
+        stale = _survey_due(db)
+    if stale:
+        await _survey(service)
+    with service.db.write() as db:
+        scans.advance(db, service)
+
+
+async def _report_checks(service: Service) -> None:
+    with service.db.read() as db:
+        owed = checks.due(db)
+    for check_id in owed:
+        try:
+            await checks.report(service, check_id)
+        except Exception:  # one bad check must not hold up the rest
+            log.warning("GitHub did not take the check %s", check_id, exc_info=True)
+            checks.put_off(service, check_id)
+
+
+def _survey_due(db: Session) -> bool:
+    app, connected = db.get_one(App, ONLY), db.scalar(select(func.max(GitHubLink.created_at)))
+    reasons = app.stale_at, now() - SURVEY_EVERY, connected or app.stale_at
+    return app.surveyed_at is None or app.surveyed_at < max(reasons)
+
+
+async def _survey(service: Service) -> None:
+    """Catches up with all that no webhook tells: missed deliveries, people's rights, advisories."""
+    with service.db.write() as db:
+        db.get_one(App, ONLY).surveyed_at = now()
+        deliveries.forget_old(db)
+        installations.forget_removed(db, now())
+        scans.notice_advisories(db)
+    reach, troubles = await members.read_reach(service), list[str]()
+    with service.db.write() as db:
+        members.review(db, reach)
+    with _noting(troubles):
+        working = await installations.read_installations(service)
+        for installation in working:
+            with _noting(troubles):
+                await installations.read_repositories(service, installation, reach)
+        await deliveries.ask_for_missed(service)
+    with service.db.write() as db:
+        db.get_one(App, ONLY).trouble = clip("\n".join(troubles), 1000)
+
+
+@contextmanager
+def _noting(troubles: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except SeatrialError as error:
+        log.warning("The GitHub App could not be brought up to date: %s", error.message)
+        troubles.append(error.message)
