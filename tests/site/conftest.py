@@ -1,0 +1,1 @@
+from tests.browser import axe, browser, new_page  # noqa: F401

@@ -1,0 +1,77 @@
+import pytest
+
+from seatrial.site.facts import Facts
+
+FACTS = Facts(
+    "Acme\nInvoices for plumbers. Solo is $9 a month, Crew is $1,200 a year with 5 seats. "
+    "We have 300 customers and 99.9% uptime. It syncs with Xero, and is hassle-free. Two founders. "
+    "See https://acme.example/start, or write to hi@acme.example. "
+    'Jo Bell says "it paid for itself in a week".',
+    ordinary=frozenset({"teams"}),
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Only $19 a month.", {"$19": "price"}),
+        ("Only €9 a month.", {"€9": "price"}),
+        ("Just 300 dollars.", {"300 dollars": "price"}),
+        ("It is 10x faster.", {"10x": "figure"}),
+        ("With 99.99% uptime.", {"99.99%": "figure"}),
+        ("Join 300+ customers.", {"300+": "figure"}),
+        ("Join 300 million customers.", {"300 million": "figure"}),
+        ("Winner of 5 awards.", {"5": "figure"}),
+        ("Join thousands of plumbers.", {"thousands": "figure"}),
+        ("Save forty hours, twice over.", {"forty": "figure", "twice": "figure"}),
+        ("Founded in 2019, open 24/7.", {"2019": "figure", "24/7": "figure"}),
+        ("The #1 tool.", {"#1": "figure"}),
+        ("Ready in ３ days.", {"３": "figure"}),  # noqa: RUF001
+        ("Used at Google and Big Pipes.", {"Google": "name", "Big Pipes": "name"}),
+        ("Netflix uses it daily.", {"Netflix": "name"}),
+        ("Netflix and Uber trust us.", {"Netflix": "name", "Uber": "name"}),
+        ("HIPAA compliant, on iOS.", {"HIPAA": "name", "iOS": "name"}),
+        ("They say “best tool we ever bought”.", {"“best tool we ever bought”": "quote"}),
+        ("Award-winning, with a free trial.", {"Award-winning": "claim", "free trial": "claim"}),
+        ("Write to sales@acme.example.", {"sales@acme.example": "email address"}),
+        ("See https://acme.example/star.", {"https://acme.example/star": "link"}),
+    ],
+)
+def test_what_the_brief_lacks_is_found(text, expected):
+    assert {text[each.start : each.end]: each.kind for each in FACTS.inventions(text)} == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "From $9.00 a month, or $1200 a year.",
+        "Five seats are included.",
+        "Our 300 happy customers enjoy 99.9 percent uptime.",
+        "Acme's invoices go to Xero. Done: Paid on Friday.",
+        "Start in three simple steps, with one click.",
+        "We use cookies. Please use it. Teams love it. Can I export a PDF?",
+        "Jo Bell told us “It paid for itself in a week.”",
+        "It's your plumbers' tool, and it isn't slow.",
+        "Write to HI@acme.example or see acme.example/start.",
+        "Cancel with [notice period] of notice.",
+    ],
+)
+def test_what_it_backs_is_left(text):
+    assert FACTS.inventions(text) == []
+
+
+@pytest.mark.parametrize(
+    ("plan", "price", "backed"),
+    [
+        ("Solo", "$9", True),
+        ("Crew", "$1,200", True),
+        ("Standard", "$9", True),
+        ("Solo", "$1,200", False),
+        ("Solo", "$10", False),
+        ("Crew", "300", False),
+        ("Standard", "Free", False),
+        ("Standard", "On request", False),
+    ],
+)
+def test_a_price_is_the_one_that_the_brief_gives_its_plan(plan, price, backed):
+    assert FACTS.has_price(price, plan, ["Solo", "Crew", "Standard"]) is backed
