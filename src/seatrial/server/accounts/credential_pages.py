@@ -103,7 +103,7 @@ def _github(request: Request, service: Service, caller: Identity, **shown: Any) 
     with service.db.read() as db:
         link = db.get(GitHubLink, caller.person.id)
     callback = service.server.public_url + github.CALLBACK
-    context = {"link": link, "github": service.server.github, "callback": callback}
+    context = {"connection": link, "github": service.server.github, "callback": callback}
     return render(request, caller, "accounts/github.html", **context | shown)
 
 

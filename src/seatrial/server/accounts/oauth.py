@@ -65,7 +65,7 @@ def answered(provider: str) -> Iterator[None]:
         reason = clip(": ".join(filter(None, (error.error, error.description))), 300)
         hint = "Try again. If it goes on, have the operator check its settings and the clock."
         raise Refusal("FORBIDDEN", f"{provider} did not confirm it ({reason}).", hint) from error
-    except (httpx2.HTTPError, ValueError, KeyError, TypeError) as error:
+    except (httpx2.HTTPError, ValueError, KeyError, TypeError, AttributeError) as error:
         message = f"{provider} gave no usable answer ({type(error).__name__})."
         hint = "Try again. If it goes on, have the operator check its address."
         raise Refusal("UNAVAILABLE", message, hint) from error

@@ -32,6 +32,8 @@ def _discover(service: Service) -> _Client:
         client_kwargs={"timeout": WAIT_SECONDS},
     )
     offered = client.load_server_metadata()
+    if not all(map(offered.get, ("authorization_endpoint", "token_endpoint", "jwks_uri"))):
+        raise ValueError("Its discovery document lacks an endpoint.")
     groups = " groups" if "groups" in offered.get("scopes_supported", ()) else ""
     client.client_kwargs |= {
         "scope": f"openid email profile{groups}",

@@ -139,7 +139,7 @@ def pardon(service: Service, person_id: UUID) -> Account:
 def appoint(service: Service, person_id: UUID, *, admin: bool) -> Account:
     with service.db.write() as db:
         person = present(db, _managed(db, service, person_id).id)
-        if person.admin and not admin:  # an admin belongs to every team
+        if person.admin and not admin:  # an admin may have joined any team
             leave_teams(db, person.id)
         person.admin = admin
         return person

@@ -9,6 +9,7 @@ from authlib.common.errors import AuthlibBaseError
 
 from seatrial.core.errors import CannotRun
 from seatrial.core.secrets import protect
+from seatrial.github.client import Unavailable
 from seatrial.server.accounts import github
 from seatrial.server.accounts.model_keys import PROVIDERS, OwnModel
 from seatrial.server.accounts.tables import GitHubLink, ModelKey
@@ -73,7 +74,7 @@ def _next_token(service: Service, link: GitHubLink) -> dict[str, object]:
         message = f"GitHub would not renew the connection ({error.error})."
         raise CannotRun(message, RECONNECT) from error
     except (httpx2.HTTPError, ValueError) as error:
-        raise CannotRun("GitHub did not answer, to renew a token.", "Try again later.") from error
+        raise Unavailable("GitHub did not answer, to renew a token.", "Try again later.") from error
 
 
 def _open(service: Service, sealed: bytes, label: str) -> str:
