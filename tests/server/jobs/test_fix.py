@@ -95,7 +95,10 @@ def test_manual_approval_and_a_promotion_that_fails_at_first(
 
 
 @pytest.mark.slow
-def test_an_own_key_goes_to_its_own_address_and_follows_no_redirect(model, service, client, root):
+def test_a_job_has_its_accounts_plan_and_own_key_and_follows_no_redirect(
+    model, service, client_for, root
+):
+    client = client_for(plan_name="free")
     moved = Failure(307, headers={"Location": f"{model.url}/v1/chat/completions"})
     with FakeModel(moved) as own:
         own_key(service, client, f"{own.url}/v1")
@@ -113,6 +116,9 @@ def test_an_own_key_goes_to_its_own_address_and_follows_no_redirect(model, servi
     assert "canary-own-key" in headers and "canary-model-key" not in headers
     assert (task["status"], model.requests, credits_used(client)) == ("failed", [], 0)
     assert "307" in task["message"]
+    with holding(service, task["id"]) as (_, held):
+        options = held.state["job"]["options"]
+    assert options == {"max_files": 1, "retries": 0, "candidates": 1, "allow": []}
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from seatrial.server.tasks.submission import Order, queue
 from tests.helpers import EXAMPLES, commit, git, write
 from tests.server.jobs.driving import carried_out, credits_used, post, run
 from tests.server.jobs.project import FIXED
@@ -65,6 +66,16 @@ def test_a_node_branch_gets_its_repositorys_limits_and_variables(service, client
     task = run(service, client, root, "", task_type="prove", head_branch="topic")
     assert task["outcome"] == "proven", task["message"]
     assert "150" in " ".join(task["receipt"]["enforced"])
+
+
+def test_a_scan_lists_call_sites_and_repairs_nothing(service, client, tmp_path):
+    root = commit(shutil.copytree(EXAMPLES / "drift", tmp_path / "drift"))
+    with service.db.write() as db:
+        order = Order("drift", repo_url=root.as_uri(), options={"scan": True})
+        task_id = queue(db, service, client.account.id, order).id
+    task = carried_out(service, client, task_id)
+    assert (task["status"], task["diff"]) == ("done", None)
+    assert "affected" in {each["outcome"] for each in task["result"]["sites"]}
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@ import signal
 import threading
 from contextlib import suppress
 from datetime import timedelta
+from pathlib import Path
 
 import psutil
 import psycopg
@@ -63,6 +64,7 @@ def test_another_worker_goes_on_and_pays_for_no_reply_twice(
     with running(tmp_path, "worker") as first:
         assert reviewing.wait(120), first.log.read_text()
         steps = psutil.Process(first.process.pid).children(recursive=True)
+        folder = Path(psutil.Process(first.process.pid).children()[0].cwd())
         first.process.send_signal(blow)
         if blow == signal.SIGTERM:
             assert first.process.wait(60) == 0
@@ -77,7 +79,7 @@ def test_another_worker_goes_on_and_pays_for_no_reply_twice(
         eventually(lambda: all(map(is_gone, steps)))
     assert (task["status"], task["outcome"], credits_used(client)) == ("done", "fixed", 1)
     assert [is_review(each) for each in model.requests] == [False, True, True]
-    assert read(client, task_id) == task
+    assert read(client, task_id) == task and not folder.exists()
 
 
 @pytest.mark.slow

@@ -6,8 +6,8 @@ import queue
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from seatrial.core.errors import CannotRun
@@ -15,7 +15,20 @@ from seatrial.server.jobs.messages import encode
 
 GRACE_SECONDS = 4
 """For closing sandboxes, once the worker has hung up."""
+STILL_SECONDS = 15
+"""How long a step may stand still. Any longer, and a test could seem to have hung."""
 ABANDONED = 75
+
+
+@contextmanager
+def _within(seconds: float) -> Iterator[None]:
+    """A worker that stays silent is paused or has lost the database, and may have been replaced."""
+    timer = threading.Timer(seconds, os._exit, [ABANDONED])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class Channel:
@@ -38,20 +51,14 @@ class Channel:
         os._exit(ABANDONED)
 
     def tell(self, name: str, *values: object) -> None:
-        with self._sending, suppress(OSError):
+        with _within(STILL_SECONDS), self._sending, suppress(OSError):
             self._line.sendall(encode(name, *values))
 
-    def ask(self, name: str, *values: object, patience: float = 120) -> Any:
-        """The worker's answer, or None once it has hung up.
-
-        A worker that stays silent is paused or has lost the database, and may have been replaced.
-        """
-        with self._asking:
+    def ask(self, name: str, *values: object, patience: float = STILL_SECONDS) -> Any:
+        """The worker's answer, or None once it has hung up."""
+        with _within(patience), self._asking:
             self.tell(name, *values)
-            try:
-                answer, error = self._answers.get(timeout=patience) if self._open else (None, None)
-            except queue.Empty:
-                os._exit(ABANDONED)
+            answer, error = self._answers.get() if self._open else (None, None)
         if error:
             raise CannotRun(*error)
         return answer

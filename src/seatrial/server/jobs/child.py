@@ -15,13 +15,14 @@ from seatrial.core.errors import UsageError, expected
 from seatrial.server.jobs.channel import Channel
 from seatrial.server.jobs.messages import Assignment, Result
 from seatrial.server.jobs.registry import KINDS
-from seatrial.server.jobs.step import Run
+from seatrial.server.jobs.step import Run, protect_named
 
 
 async def _perform(run: Run) -> Result:
     if run.task.kind not in KINDS:
         message = f"This worker knows no {run.task.kind} tasks."
         raise UsageError(message, "Have the operator upgrade every worker.")
+    protect_named(run.task.settings.test_env)
     step = getattr(import_module(KINDS[run.task.kind]), run.task.step)
     with events.listen(lambda event: run.channel.tell("event", event)):
         result: Result = await step(run)

@@ -1,4 +1,4 @@
-"""Finds out what became of pull requests, for the accounts that GitHub sends no webhook for."""
+"""Finds out what became of pull requests, where GitHub sends no webhook or one was missed."""
 
 import asyncio
 import logging
@@ -40,7 +40,10 @@ def record_pull(db: Session, url: str, state: str, account_id: UUID) -> None:
 def poll_merges(service: Service) -> None:
     for account, urls in _due(service).items():
         try:
-            asyncio.run(_poll(service, account, urls))
+            for url in urls:
+                if (state := asyncio.run(_state(service, account, url))) != "open":
+                    with service.db.write() as db:
+                        record_pull(db, url, state, account.id)
         except CannotRun as error:  # such as the rate limit, which the rest would only meet too
             logger.warning(error.message, extra={"account": account.id})
 
@@ -49,7 +52,8 @@ def _due(service: Service) -> dict[Account, set[str]]:
     """Each is put off by a tenth of its age, which also keeps other workers away from it."""
     due = Task.pr_state == "open", Task.pr_due_at <= now()
     place = func.row_number().over(partition_by=Task.account_id, order_by=Task.pr_due_at)
-    linked = Task.account_id.in_(select(GitHubLink.account_id))
+    teams = select(Account.id).where(Account.team)
+    linked = Task.account_id.in_(select(GitHubLink.account_id).union(teams))
     ranked = select(Task.id, place.label("place")).where(*due, linked).subquery()
     first = Task.id.in_(select(ranked.c.id).where(ranked.c.place <= PER_ACCOUNT))
     tasks = select(Task).where(*due, first).with_for_update(key_share=True, skip_locked=True)
@@ -62,15 +66,12 @@ def _due(service: Service) -> dict[Account, set[str]]:
     return found
 
 
-async def _poll(service: Service, account: Account, urls: set[str]) -> None:
-    site = service.server.github.site
-    async with connect(site, token_source(service, account, None)) as github:
-        for url in urls:
-            try:
-                item = pull_at(url)
-                pull = Pull.of(await github.get(f"/repos/{item.repository}/pulls/{item.number}"))
-            except UsageError:  # out of this token's sight, for now
-                continue
-            if pull.state != "open":
-                with service.db.write() as db:
-                    record_pull(db, url, pull.state, account.id)
+async def _state(service: Service, account: Account, url: str) -> str:
+    try:
+        item = pull_at(url)
+        address = item.repository
+        async with connect(address.site, token_source(service, account, address.git_url)) as github:
+            github.require_token()
+            return Pull.of(await github.get(f"/repos/{address}/pulls/{item.number}")).state
+    except UsageError:  # out of this account's sight, for now
+        return "open"

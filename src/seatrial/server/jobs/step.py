@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator
+import re
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,9 +23,14 @@ from seatrial.server.jobs.messages import Assignment, ModelAccess
 if TYPE_CHECKING:
     from seatrial.models.ledger import Ledger
 
-SAVE_SECONDS = 15
-"""The step stands still while it saves. Any longer, and a test could seem to have hung."""
+TOKEN_SECONDS = 120
 T = TypeVar("T")
+
+
+def protect_named(variables: Mapping[str, str]) -> None:
+    """Masking every value would hide words such as `production` from the model too."""
+    secret = re.compile("KEY|TOKEN|SECRET|PASS", re.IGNORECASE)
+    protect(*(value for name, value in variables.items() if secret.search(name)))
 
 
 @dataclass(frozen=True)
@@ -40,7 +46,7 @@ class Run:
     def save(self, **values: Any) -> None:
         """Store values in the task's state, for good. The account is charged for `spent`."""
         self.task.state.update(plain := msgspec.to_builtins(values))
-        self.channel.ask("save", plain, patience=SAVE_SECONDS)
+        self.channel.ask("save", plain)
 
     def model(self) -> tuple[Settings, "Ledger"]:
         """Settings that name the account's model, and a ledger that saves each reply.
@@ -50,7 +56,7 @@ class Run:
         from seatrial.models.ledger import Ledger, Spent
 
         access = msgspec.convert(self.channel.ask("model"), ModelAccess)
-        protect(*(value for name, value in access.variables.items() if "KEY" in name))
+        protect_named(access.variables)
         os.environ.update(access.variables)
         if access.own:
             self._use_own(*access.own)
@@ -69,7 +75,9 @@ class Run:
 
     async def token(self, site: str) -> str | None:
         """The task's `TokenSource`. It has a token for the service's own GitHub site alone."""
-        token: str | None = await asyncio.to_thread(self.channel.ask, "token", site)
+        token: str | None = await asyncio.to_thread(
+            self.channel.ask, "token", site, patience=TOKEN_SECONDS
+        )
         return token
 
     @property

@@ -23,7 +23,7 @@ UNAGREED = "The fix updates the project's own tests, which a person has to agree
 
 
 async def start(run: Run) -> Result:
-    """The option `advisories` names the ids to look at, and `model` can forbid one."""
+    """The option `advisories` names the ids to look at, and `scan` repairs nothing."""
     task = run.task
     known = [x for x in load_advisories() if x.id in task.options.get("advisories", [x.id])]
     async with run.repository() as repo:
@@ -31,6 +31,8 @@ async def start(run: Run) -> Result:
         with events.stage("scan") as stage:
             found = await scan(base.tree, known)
             stage.output = count(len(found.sites), "call site")
+        if task.options.get("scan"):
+            return _report(found, base, "scanned")
         repairs = await _repair(run, repo, base, found.advisories)
     sites = tuple(site for repair in repairs for site in repair.sites)
     proposals = [
@@ -46,7 +48,7 @@ async def _repair(
 ) -> list[Repair]:
     """Each advisory on its own, as its pull request may be merged without the others."""
     settings, ledger = run.task.settings, None
-    if advisories and run.task.allowance.drift_with_model and run.task.options.get("model", True):
+    if advisories and run.task.allowance.drift_with_model:
         settings, ledger = run.model()
         ledger.budget = replace(ledger.budget, calls=min(ledger.budget.calls, MOST_CALLS))
     return [_proven(await fix(repo, base, [x], settings, ledger=ledger)) for x in advisories]
