@@ -113,7 +113,12 @@ def _url(address: str) -> URL:
 
 
 def _postgresql(url: URL) -> Engine:
-    patience = {"connect_timeout": 5, "tcp_user_timeout": WAIT_SECONDS * 1000}
+    patience = {
+        "connect_timeout": 5,
+        "tcp_user_timeout": WAIT_SECONDS * 1000,
+        # A process that is paused or cut off must not keep its locks.
+        "options": "-c idle_in_transaction_session_timeout=10s",
+    }
     return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=patience)
 
 

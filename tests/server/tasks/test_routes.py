@@ -94,6 +94,8 @@ def test_one_idempotency_key_is_one_task(client_for):
     assert bo.post("/v1/tasks", json=REQUEST, headers=key).json()["id"] != task_id
     other = ada.post("/v1/tasks", json=REQUEST | {"prompt": "Else"}, headers=key)
     assert other.json()["code"] == "KEY_REUSED"
+    blank = [ada.post("/v1/tasks", json=REQUEST, headers={"Idempotency-Key": ""}) for _ in "12"]
+    assert len({each.json()["id"] for each in blank}) == 2
 
 
 @on_both

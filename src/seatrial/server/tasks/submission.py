@@ -130,7 +130,7 @@ def queue(
     task = Task(
         account_id=account.id,
         created_at=now(),
-        idempotency_key=key,
+        idempotency_key=key or None,
         fingerprint=_fingerprint(order),
         task_type=order.task_type,
         title=_title(order),
