@@ -99,7 +99,8 @@ def _filled(schema, given=...):
     schema = _resolved(schema)
     if parts := [_resolved(each) for each in schema.get("allOf", ())]:
         fields = {name: field for each in parts for name, field in each["properties"].items()}
-        schema = {"properties": fields, "required": [x for one in parts for x in one["required"]]}
+        required = [name for each in parts for name in each.get("required", ())]
+        schema = {"properties": fields, "required": required}
     if options := schema.get("anyOf") or schema.get("oneOf"):
         if given is None or (given is ... and {"type": "null"} in options):
             return None
