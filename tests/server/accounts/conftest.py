@@ -1,0 +1,38 @@
+import pytest
+
+from tests.server.accounts.providers import CLIENT, FakeModels, FakeOidc, OAuthGitHub
+from tests.server.accounts.signing import signed_in
+from tests.server.harness import add_person
+
+
+@pytest.fixture
+def provider():
+    with FakeOidc() as fake:
+        yield fake
+
+
+@pytest.fixture
+def models():
+    with FakeModels() as fake:
+        yield fake
+
+
+@pytest.fixture
+def github(tmp_path):
+    with OAuthGitHub(tmp_path) as fake:
+        yield fake
+
+
+@pytest.fixture
+def server_table(provider, github):
+    return {"oidc": CLIENT | {"issuer": provider.issuer}, "github": CLIENT | {"site": github.site}}
+
+
+@pytest.fixture
+def ada(app, service):
+    return signed_in(app, add_person(service)[0])
+
+
+@pytest.fixture
+def admin(app, service):
+    return signed_in(app, add_person(service, "root", admin=True)[0])
