@@ -22,13 +22,13 @@ logger = logging.getLogger(__name__)
 
 
 def answer(request: Request, error: Exception) -> Response:
-    refusal = _explain(error)
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
-        return error_page(request, refusal)
+        return error_page(request, _explain(error, "Check the address, or go back and try again."))
+    refusal = _explain(error, DOCS)
     return JSONResponse(refusal.problem.model_dump(), refusal.status, refusal.headers)
 
 
-def _explain(error: Exception) -> Refusal:
+def _explain(error: Exception, advice: str) -> Refusal:
     match error:
         case Refusal():
             return error
@@ -37,10 +37,10 @@ def _explain(error: Exception) -> Refusal:
                 f"`{'.'.join(map(str, each['loc'][1:] or each['loc']))}`: {each['msg']}."
                 for each in error.errors()
             )
-            return Refusal("INVALID", clip(" ".join(faults), 600), DOCS)
+            return Refusal("INVALID", clip(" ".join(faults), 600), advice)
         case HTTPException(status_code=status):
             code = next((code for code in STATUS if STATUS[code] == status), "BAD_REQUEST")
-            return Refusal(code, f"{error.detail.rstrip('.')}.", DOCS, error.headers or {})
+            return Refusal(code, f"{error.detail.rstrip('.')}.", advice, error.headers or {})
         case ClientDisconnect():
             return Refusal("BAD_REQUEST", "The request was cut short.", "Send it again.")
         case UsageError():

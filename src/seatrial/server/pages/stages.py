@@ -1,14 +1,15 @@
 """A task's log as people follow it: each piece of work once, and the course that they lie on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from seatrial.server.tasks.tables import ENDED, Log, Task
 
 COURSES = {
     "fix": ("clone", "locate", "plan", "reproduce", "fix", "review", "validate", "publish"),
     "drift": ("clone", "scan", "contracts", "prove", "publish"),
-    "prove": ("clone", "install", "red", "after", "checks"),
+    "prove": ("install", "before", "red", "after", "held", "checks", "witness"),
     "scaffold": ("write", "render", "validate", "publish"),
 }
 MOST_ENTRIES = 300
@@ -39,8 +40,10 @@ def stages(task: Task, logs: Sequence[Log]) -> Stages:
         for step in COURSES[task.task_type]
         if step in latest or step != "publish" or task.mode == "pr"
     ]
-    if task.status == "done":
+    if task.status in ENDED:
         course = [each for each in course if each.status != "ahead"]
+    if task.status in ("failed", "cancelled"):  # a row of ticks alone would look like a pass
+        course.append(Entry("task", task.status))
     return Stages(course, entries[-MOST_ENTRIES:], max(0, len(entries) - MOST_ENTRIES))
 
 
@@ -49,6 +52,10 @@ def _entries(logs: Sequence[Log], *, ended: bool) -> list[Entry]:
     entries: list[Entry] = []
     begun: dict[str, list[int]] = {}
     for row in logs:
+        if row.step == "worker":  # each begins anew, so what the last one left open is over
+            for place in chain(*begun.values()):
+                entries[place] = replace(entries[place], status="cancelled")
+            begun.clear()
         places = begun.setdefault(row.step, [])
         if row.status == "started":
             places.append(len(entries))

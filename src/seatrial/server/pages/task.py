@@ -121,7 +121,7 @@ def _stages(db: Session, task: Task) -> Stages:
 
 
 def _receipts(task: TaskDetail) -> dict[str, Receipt]:
-    """A drift task has one for each advisory. A site's is of another kind, and has its own panel."""
+    """A drift task has one for each advisory. A site has a panel of its own."""
     if not task.receipt or task.task_type == "scaffold":
         return {}
     found = (task.result or {}).get("receipts") or {"": task.receipt}

@@ -11,7 +11,14 @@ from markupsafe import Markup, escape
 from seatrial.core.text import count
 from seatrial.server.database import now
 
-STAGES = {"red": "Without it", "after": "With it", "github": "GitHub"}
+STAGES = {
+    "before": "Base suite",
+    "red": "Without change",
+    "after": "With change",
+    "held": "Old tests",
+    "github": "GitHub",
+    "task": "End",
+}
 
 
 def ago(moment: datetime) -> str:

@@ -26,13 +26,13 @@ async function follow() {
   const announcer = Object.assign(document.createElement("p"), { className: "unseen", ariaLive: "polite" });
   document.body.append(announcer);
   for (let shown; (shown = find("[data-task]")); ) {
-    await changeOfStatus(shown.dataset);
+    if (!(await changeOfStatus(shown.dataset))) continue;
     if (await swap(`/tasks/${shown.dataset.task}`, "main")) announcer.textContent = find("#verdict").textContent;
     else await pause(3);
   }
 }
 
-/** Redraws the stages as they go by. Returns when the rest of the page may be out of date. */
+/** Redraws the stages as they go by. True once the rest of the page may be out of date. */
 async function changeOfStatus({ task, status, lastLog }) {
   // A browser has six connections for a site, so a tab out of sight holds none.
   while (document.hidden) await pause(0.5);
@@ -49,8 +49,10 @@ async function changeOfStatus({ task, status, lastLog }) {
     if (latest > drawn && (await swap(`/tasks/${task}/stages`, "course", "entries"))) drawn = latest;
     await pause(0.25);
   }
-  if (stream.readyState === EventSource.CLOSED) await pause(3);
+  const refused = stream.readyState === EventSource.CLOSED;
   stream.close();
+  if (refused) await pause(3);
+  return changed || refused;
 }
 
 /** Counts from what the server said was left, as the two clocks need not agree. */
