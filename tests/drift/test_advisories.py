@@ -18,7 +18,7 @@ def test_the_published_schema_is_current_and_fits_every_advisory():
     published = json.loads((DOCS / "advisory.schema.json").read_bytes())
     assert published == json.loads(json.dumps(schema()))
     files = list(Path(advisory.__file__).with_name("advisories").iterdir())
-    assert len(files) == 24
+    assert len(files) == len(load_advisories())
     for path in files:
         table = json.loads(json.dumps(tomllib.loads(path.read_text("utf-8")), default=str))
         jsonschema.validate(table, published)

@@ -8,11 +8,12 @@ from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
 from rich.text import Text
 
-from seatrial.cli.options import Config, Json, Repo, SandboxName
+from seatrial.cli.options import Accept, Count, Json, Repo
 from seatrial.cli.output import coloured_diff, out, print_json
+from seatrial.cli.producing import Producing
 from seatrial.core.config import Settings, load_settings
 from seatrial.core.errors import UsageError
 from seatrial.core.text import count, plain
@@ -27,11 +28,10 @@ if TYPE_CHECKING:
     from seatrial.drift.fix import Repair
     from seatrial.models.ledger import Ledger
 
-MOST_CALLS = 20
 Folders = Annotated[
     tuple[Path, ...], Parameter(consume_multiple=False, help="A folder of your own advisories.")
 ]
-_STAGES = ("scan", "install", "contracts", "prove", "model", "publish")
+_STAGES = ("snapshot", "scan", "install", "contracts", "prove", "model", "publish")
 _STYLES = {"fixed": "green", "already-handled": "dim", "affected": "red"}
 
 command = App(name="drift", help="Find and fix the calls that a provider's API change breaks.")
@@ -73,57 +73,44 @@ async def scan_command(*, repo: Repo = ".", advisories: Folders = (), json: Json
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Flags:
+class Flags(Producing):
     """
     Parameters
     ----------
-    base
-        Start from this branch, tag or commit, not from the working tree.
-    apply
-        Write the fixes and their contract tests to the checkout.
-    pr
-        Open a draft pull request for each advisory, from the pushed base branch.
-    ready
-        With --pr: not as drafts.
     llm
         Let a model try where no recipe fits.
-    model
-        With --llm: pydantic-ai's name for it. By default, SEATRIAL_MODEL.
     max_calls
         With --llm: the most model calls in all (20).
-    accept
-        The id of a finding that you have looked at and agree to.
     """
 
-    repo: Repo = "."
     advisories: Folders = ()
-    base: str | None = None
-    apply: bool = False
-    pr: bool = False
-    ready: bool = False
     llm: bool = False
-    model: str | None = None
-    max_calls: Annotated[int | None, Parameter(validator=validators.Number(gt=0))] = None
-    accept: tuple[str, ...] = ()
-    config: Config = None
-    sandbox: SandboxName = None
-    json: Json = False
+    max_calls: Count = None
+    accept: Accept = ()
+
+    def check(self) -> None:
+        super().check()
+        if self.apply and self.pr:
+            message = "--pr starts from the pushed branch, not your files."
+            raise UsageError(message, "Leave out --apply.")
+        if (self.model or self.max_calls) and not self.llm:
+            raise UsageError("No model is used without --llm.", "Add --llm.")
 
 
 @command.command(name="fix")
 async def fix_command(*, flags: Flags = Flags()) -> int:
     """Show each breakage with a contract test, repair it, and prove the repair. It needs no key.
 
-    Your checkout stays as it is unless you add --apply. Exits with 0 if nothing is left to do.
+    Your checkout stays as it is unless you add --apply. --pr opens one pull request for each
+    advisory. Exits with 0 if nothing is left to do.
     """
     from seatrial.cli.progress import progress
     from seatrial.cli.sandbox import settings_with_sandbox
 
-    _check(flags)
+    flags.check()
     known, ledger = load_advisories(flags.advisories), _ledger(flags)
     async with open_repository(flags.repo) as repo:
-        if flags.apply and repo.checkout is None:
-            raise UsageError("--apply needs a checkout.", "Clone the repository, or leave it out.")
+        flags.check_place(repo)
         settings = await settings_with_sandbox(sandbox=flags.sandbox, model=flags.model)
         with progress(_STAGES):
             work = _open_pulls if flags.pr else _fix_here
@@ -135,18 +122,8 @@ async def fix_command(*, flags: Flags = Flags()) -> int:
     return repair.exit_code
 
 
-def _check(flags: Flags) -> None:
-    if flags.ready and not flags.pr:
-        raise UsageError("--ready is for a pull request.", "Add --pr.")
-    if flags.apply and flags.pr:
-        raise UsageError(
-            "--pr starts from the pushed branch, not your files.", "Leave out --apply."
-        )
-    if (flags.model or flags.max_calls) and not flags.llm:
-        raise UsageError("No model is used without --llm.", "Add --llm.")
-
-
 def _ledger(flags: Flags) -> "Ledger | None":
+    from seatrial.drift.fix import MOST_CALLS
     from seatrial.models.ledger import Ledger
     from seatrial.models.model import chosen
 
@@ -183,7 +160,7 @@ async def _fix_here(run: Run, known: Sequence[Advisory]) -> tuple["Repair", dict
     from seatrial.repo.change import Change
 
     repo, flags = run.repo, run.flags
-    base = await (repo.at(flags.base) if flags.base else repo.working_tree())
+    base = await flags.start(repo)
     repair = await run.fix(base, known)
     if flags.apply and repair.receipt:
         await repo.apply(Change(base.tree, repo.store.tree(repair.receipt.subject.head_tree)))

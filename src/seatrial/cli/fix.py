@@ -9,15 +9,16 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from cyclopts import Parameter, validators
 
-from seatrial.cli.options import Config, Json, Repo, Report, SandboxName, read_report
+from seatrial.cli.options import Count, Report, read_report
 from seatrial.cli.output import coloured_diff, err, print_json
+from seatrial.cli.producing import Producing
 from seatrial.cli.progress import Progress, progress
 from seatrial.cli.runs import advise, apply_run, going_on, open_origin, present
 from seatrial.cli.sandbox import ask, settings_with_sandbox
 from seatrial.core import events
 from seatrial.core.config import Budget, Settings, load_settings
 from seatrial.core.errors import CannotRun, SeatrialError, UsageError, expected
-from seatrial.core.text import plain, some
+from seatrial.core.text import plain
 from seatrial.fix.job import Job, Options, Outcome, Start
 from seatrial.fix.memory import Memory, recall
 from seatrial.fix.records import Record
@@ -35,28 +36,18 @@ STAGES = (
     *("fix", "review", "validate", "debug", "publish"),
 )
 RECENT_RUNS = 50
-Count = Annotated[int | None, Parameter(validator=validators.Number(gt=0))]
+Dollars = Annotated[float | None, Parameter(validator=validators.Number(gt=0))]
 T = TypeVar("T", Options, Budget)
 
 
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
-class Flags:
+class Flags(Producing):
     """
     Parameters
     ----------
-    base
-        Start from this branch, tag or commit, not from the working tree.
-    model
-        pydantic-ai's name for it, such as `openai-chat:NAME`. By default, SEATRIAL_MODEL.
     strong_model
         The model of the last retry; "" for none.
-    apply
-        Write a proven fix to the checkout.
-    pr
-        Open a draft pull request, from the pushed base branch.
-    ready
-        With --pr: not as a draft.
     approve
         Ask after the plan, and again before the diff is applied or published.
     resume
@@ -75,26 +66,15 @@ class Flags:
         The most model calls (40).
     """
 
-    repo: Repo = "."
-    base: str | None = None
-    model: str | None = None
     strong_model: str | None = None
-    apply: bool = False
-    pr: bool = False
-    ready: bool = False
     approve: bool = False
     resume: Annotated[str | None, Parameter(name="--continue")] = None
     max_files: Count = None
     retries: Annotated[int | None, Parameter(validator=validators.Number(gte=0))] = None
     candidates: Count = None
     allow: tuple[str, ...] | None = None
-    usd: Annotated[float | None, Parameter(name="--max-usd", validator=validators.Number(gt=0))] = (
-        None
-    )
+    usd: Annotated[Dollars, Parameter(name="--max-usd")] = None
     calls: Annotated[Count, Parameter(name="--max-calls")] = None
-    config: Config = None
-    sandbox: SandboxName = None
-    json: Json = False
 
     def over(self, defaults: T) -> T:
         given = {each.name: getattr(self, each.name, None) for each in fields(defaults)}
@@ -123,8 +103,7 @@ async def command(report: Report = "", /, *, flags: Flags = Flags()) -> int:
     REPORT may also be the URL of a GitHub issue. The fix is saved as a patch, and your checkout
     stays as it is. Exits with 0 only for `fixed`.
     """
-    if flags.ready and not flags.pr:
-        raise UsageError("--ready is for a pull request.", "Add --pr.")
+    flags.check()
     if flags.approve and (report == "-" or not sys.stdin.isatty()):
         raise UsageError("--approve needs a terminal to ask on.", "Give the report as an argument.")
     text = "" if flags.resume and not report else read_report(report)
@@ -135,7 +114,9 @@ async def command(report: Report = "", /, *, flags: Flags = Flags()) -> int:
         settings = await _settings(flags)
         view = stack.enter_context(progress(STAGES))
         publisher = await _publisher(stack, repo, flags, earlier) if flags.pr else None
-        job = earlier or await _begin(repo, await _base(repo, flags, publisher), text, issue)
+        job = earlier or await _begin(
+            repo, publisher.start if publisher else await flags.start(repo), text, issue
+        )
         job = replace(job, options=flags.over(job.options), flags=flags.again())
         if publisher:
             await publisher.ensure_welcome(job.issue or job.report)
@@ -158,8 +139,7 @@ async def _repository(
         if issue is None or flags.repo != ".":
             raise
         repo = await stack.enter_async_context(open_origin(issue.repository.git_url))
-    if flags.apply and repo.checkout is None:
-        raise UsageError("--apply needs a checkout.", "Clone the repository, or leave it out.")
+    flags.check_place(repo)
     await repo.at()
     return repo
 
@@ -181,17 +161,6 @@ async def _publisher(
         raise UsageError(message, "Start a new fix with --pr.")
     base = earlier.start.name if earlier else flags.base
     return await stack.enter_async_context(open_publisher(repo, base))
-
-
-async def _base(repo: Repository, flags: Flags, publisher: "Publisher | None") -> Snapshot:
-    if publisher:
-        return publisher.start
-    base = await (repo.at(flags.base) if flags.base else repo.working_tree())
-    if base.left_out:
-        events.emit(
-            "snapshot", "note", f"Left out, as they look like secrets: {some(base.left_out)}"
-        )
-    return base
 
 
 async def _begin(repo: Repository, base: Snapshot, report: str, issue: Item | None) -> Job:

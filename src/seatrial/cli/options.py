@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from seatrial.core.config import Backend, read_file
 from seatrial.core.errors import UsageError
@@ -16,6 +16,11 @@ Config = Annotated[Path | None, Parameter(help="Use this file, not the base's se
 SandboxName = Annotated[
     Backend | None, Parameter(help="Where code runs. `local` isolates nothing.")
 ]
+Accept = Annotated[
+    tuple[str, ...],
+    Parameter(help="The id of a finding that you have looked at and settle. Can be repeated."),
+]
+Count = Annotated[int | None, Parameter(validator=validators.Number(gt=0))]
 Report = Annotated[
     str, Parameter(allow_leading_hyphen=True, help="The bug report, or - for standard input.")
 ]
@@ -37,4 +42,4 @@ def read_report(report: str) -> str:
     if len(report) > LONGEST_REPORT:
         message = f"The report is longer than {LONGEST_REPORT:,} characters."
         raise UsageError(message, "Keep the symptom and the last traceback.")
-    return report.replace("\r\n", "\n").strip()
+    return "\n".join(line.rstrip() for line in report.splitlines()).strip()

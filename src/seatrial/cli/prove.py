@@ -8,7 +8,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from seatrial.cli.options import Config, Json, Repo, SandboxName, read_input
+from seatrial.cli.options import Accept, Config, Json, Repo, SandboxName, read_input
 from seatrial.cli.output import print_json
 from seatrial.cli.progress import progress
 from seatrial.cli.receipt import show
@@ -28,7 +28,7 @@ async def command(
     base: str | None = None,
     patch: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
     scope: Scope = "all",
-    accept: tuple[str, ...] = (),
+    accept: Accept = (),
     config: Config = None,
     sandbox: SandboxName = None,
     markdown: bool = False,
@@ -49,8 +49,6 @@ async def command(
         Judge this patch on the base (by default HEAD) instead; - for standard input.
     scope
         `affected` skips the run of the whole suite.
-    accept
-        The id of a finding that you have looked at and settle. Can be repeated.
     markdown
         Print the receipt as Markdown.
     """

@@ -9,7 +9,7 @@ from cyclopts import App, Parameter, validators
 from rich.text import Text
 
 from seatrial.cli import receipt
-from seatrial.cli.options import Config, Json, SandboxName
+from seatrial.cli.options import Accept, Config, Json, SandboxName
 from seatrial.cli.output import coloured_diff, out, print_json
 from seatrial.cli.progress import progress
 from seatrial.cli.sandbox import settings_with_sandbox
@@ -165,18 +165,12 @@ async def prove(
     run: str = "last",
     /,
     *,
-    accept: tuple[str, ...] = (),
+    accept: Accept = (),
     config: Config = None,
     sandbox: SandboxName = None,
     json: Json = False,
 ) -> int:
-    """Repeat a run's proof, on the very files that it started from.
-
-    Parameters
-    ----------
-    accept
-        The id of a finding that you have looked at and settle. Can be repeated.
-    """
+    """Repeat a run's proof, on the very files that it started from."""
     job, settings = _offered(run), await settings_with_sandbox(sandbox=sandbox)
     async with open_origin(job.start.origin) as repo:
         base = await job.start.restore(repo)

@@ -24,6 +24,8 @@ from seatrial.repo.change import Change
 from seatrial.repo.edit import source
 from seatrial.repo.repository import Repository, Snapshot
 
+MOST_CALLS = 20
+"""For a model, over all call sites."""
 UNREACHABLE = "No test can call the code: it runs as its file loads, or is not exported."
 
 

@@ -20,6 +20,7 @@ from seatrial.models.failures import Unusable
 from seatrial.models.ledger import Ledger, OutOfBudget
 from seatrial.models.model import Model, chosen
 from seatrial.repo.change import Change
+from seatrial.repo.syntax import span
 from seatrial.repo.tree import Tree
 from seatrial.stacks.language import Role
 
@@ -52,8 +53,8 @@ class Mender:
             return await workshop.keep(start, [breakage])  # an earlier edit covers it
         paths = self._files(start, breakage)
         prompt = _prompt(start, paths, breakage)
-        for _ in range(ATTEMPTS):
-            answer = await self._ask(prompt, breakage)
+        for attempt in range(1, ATTEMPTS + 1):
+            answer = await self._ask(prompt, breakage, attempt)
             try:
                 edited = await self._edited(start, answer, paths)
                 return await workshop.keep(edited, [breakage])
@@ -76,11 +77,14 @@ class Mender:
             return str(error)
         return WITHHELD
 
-    async def _ask(self, prompt: str, breakage: Breakage) -> Migration:
+    async def _ask(self, prompt: str, breakage: Breakage, attempt: int) -> Migration:
+        advisory, call = breakage.located.advisory, breakage.located.call
+        # The same in any process, so that a resumed job does not pay again.
+        key = f"{advisory.id}, {call.path} at {span(call.node)}, attempt {attempt}"
         system = Path(__file__).with_suffix(".txt").read_text("utf-8")
         try:
-            with events.stage("model", breakage.located.advisory.id):
-                answer = await self.model.ask(system, prompt, Migration)
+            with events.stage("model", advisory.id):
+                answer = await self.model.ask(system, prompt, Migration, key)
         except (OutOfBudget, Unusable) as error:
             raise Refused(str(error)) from error
         if not answer.edits:

@@ -33,7 +33,7 @@ async def open_pulls(
             repair = await fix([advisory])
             whole, sites = replace(whole, usage=repair.usage), repair.sites
             if repair.receipt and repair.receipt.verdict == "proven":
-                proposal = _proposal(advisory, repair, repair.receipt)
+                proposal = proposal_of(advisory, repair, repair.receipt)
                 pulls[advisory.id] = await publisher.publish(proposal, draft=draft)
                 events.emit("publish", "note", pulls[advisory.id].url)
             elif repair.receipt:
@@ -46,7 +46,7 @@ async def open_pulls(
     return whole, pulls
 
 
-def _proposal(advisory: Advisory, repair: Repair, receipt: Receipt) -> Proposal:
+def proposal_of(advisory: Advisory, repair: Repair, receipt: Receipt) -> Proposal:
     fixed = [each for each in repair.sites if each.outcome == "fixed"]
     rows = (f"{x.file}:{x.line}: {x.outcome}. {x.reason}".strip() for x in repair.sites)
     makers = ", ".join(dict.fromkeys(each.by for each in fixed))

@@ -8,8 +8,8 @@ import msgspec
 from seatrial.core import events
 from seatrial.core.text import count
 from seatrial.drift.advisory import Advisory, load_advisories
-from seatrial.drift.fix import Repair, fix
-from seatrial.drift.pulls import _proposal as proposal_of
+from seatrial.drift.fix import MOST_CALLS, Repair, fix
+from seatrial.drift.pulls import proposal_of
 from seatrial.drift.scan import Scan, scan
 from seatrial.publish.proposal import Proposal
 from seatrial.repo.repository import Repository, Snapshot
@@ -18,7 +18,6 @@ from seatrial.server.jobs.messages import Result
 from seatrial.server.jobs.step import Run
 
 __all__ = ["publish", "start"]
-MOST_CALLS = 20
 UNAGREED = "The fix updates the project's own tests, which a person has to agree to."
 
 
