@@ -10,6 +10,7 @@ from seatrial.check import review as reviewing
 from seatrial.check.advisors import Advisors
 from seatrial.check.diff import read_diff
 from seatrial.check.outcome import describe_review
+from seatrial.check.report import parse
 from seatrial.check.request import Request
 from seatrial.core.config import Budget
 from seatrial.core.errors import UsageError
@@ -162,3 +163,9 @@ async def test_nor_is_feedback_too_long_to_read(clis, review, monkeypatch):
     monkeypatch.setattr(reviewing, "FEEDBACK_ROOM", 10)
     failed = SimpleNamespace(**vars(UNREVIEWED) | {"checks": [Check("ci", "failed")]})
     assert "read it by hand" in (await review(failed)).lacking
+
+
+def test_a_reports_keywords_may_be_in_capitals():
+    claim = '{"file": "a", "quote": "B", "problem": "C", "severity": "Blocking"}'
+    (finding,) = parse(f'{{"summary": "", "findings": [{claim}]}}').findings
+    assert (finding.severity, finding.quote) == ("blocking", "B")

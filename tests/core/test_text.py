@@ -1,8 +1,10 @@
+from base64 import b64encode
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seatrial.core import events
+from seatrial.core import events, secrets
 from seatrial.core.errors import CannotRun
 from seatrial.core.markdown import code, fence
 from seatrial.core.secrets import is_secret_file, protect
@@ -40,3 +42,26 @@ def test_text_cannot_leave_its_code_block():
 def test_templates_of_secret_files_are_not_secret():
     names = ".env", "api/.ENV.local", ".env.example", "env.py"
     assert [is_secret_file(name) for name in names] == [True, True, False, False]
+
+
+TOKENS = st.sampled_from(
+    [
+        *(f"{start}Canary7f3a{'A1b2' * 7}" for start in ("ghs_", "glpat-", "sk-", "xoxb-")),
+        b64encode(b"x-access-token:Canary7f3a").decode(),
+        "https://me:Canary7f3a@example.invalid",
+    ]
+)
+edges = st.sampled_from([" ", "\n", "=", '"', ":", "\x1b[31m "])
+
+
+@given(st.text(), edges, TOKENS, st.integers(0, 40), st.sampled_from(["", "\x1b[0m", "\r", "\0"]))
+def test_a_token_is_masked_even_where_colours_split_it(before, edge, token, at, noise):
+    shown = plain(f"{before}{edge}{token[:at]}{noise}{token[at:]}{edge}")
+    assert token[-30:] not in shown and "Canary" not in shown and plain(shown) == shown
+
+
+def test_tokens_that_are_known_by_their_form_are_not_kept(monkeypatch):
+    monkeypatch.setattr(secrets, "_known", set())
+    token = "ghs_" + "a1" * 18
+    protect(token, header := b64encode(f"x-access-token:{token}".encode()).decode())
+    assert (plain(f"{token} {header}"), secrets._known) == ("[redacted] [redacted]", set())

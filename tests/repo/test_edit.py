@@ -79,3 +79,18 @@ async def test_links_and_modes_survive_and_nothing_outside_is_reached(checkout, 
     for path in ("out.py", "up/x.py", "../x.py", "/etc/hosts", ".git/config", "a/.GIT/x"):
         with pytest.raises(UsageError, match="inside the repository"):
             edit.write(base, path, "x")
+
+
+code = st.lists(st.tuples(st.integers(0, 3), st.text("ab=(\\$1é", min_size=1)), min_size=1)
+
+
+@given(code, st.sampled_from(["\t", "  "]), st.sampled_from(["\n", "\r\n"]), st.data())
+def test_an_edit_in_another_indentation_takes_the_files_own(empty, rows, step, end, data):
+    def written(rows, step, end):
+        return "".join(f"{step * depth}<{n}>{text}{end}" for n, (depth, text) in enumerate(rows))
+
+    at = data.draw(st.integers(0, len(rows) - 1))
+    changed = [*rows[:at], (rows[at][0], "changed"), *rows[at + 1 :]]
+    tree = empty.with_files({"f": written(rows, step, end).encode()})
+    old, new = (written(each, "    ", "\n") for each in (rows, changed))
+    assert edit.replace(tree, "f", old, new).read("f") == written(changed, step, end).encode()

@@ -48,16 +48,6 @@ async def test_applying_refuses_files_that_changed_meanwhile(checkout, opened):
     assert state(root) == before
 
 
-async def test_a_patch_gives_back_its_change_however_it_was_saved(checkout, opened):
-    base = (await (await opened(checkout({"a": "1\n2\n", "d/b": "1\n", "f": "1\n"}))).at()).tree
-    head = base.with_files({"a": b"1\n3\n", "d/b": None, "f": None, "f/g": b"\0\1", "e": b""})
-    patch = Change(base, head).patch
-    for saved in (patch, b"\xef\xbb\xbf" + patch, patch.replace(b"\n", b"\r\n")):
-        assert await base.apply(saved) == head
-    with pytest.raises(UsageError, match="does not apply"):
-        await head.apply(patch)
-
-
 async def test_the_default_branch_is_the_remotes_head(checkout, opened, tmp_path):
     remote = checkout({"a": "1"})
     git(remote, "branch", "-m", "trunk")

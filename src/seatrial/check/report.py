@@ -1,11 +1,14 @@
 """What a reviewer answers. It is advice: nothing in it is run, and all of it is validated."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 import msgspec
 
 from seatrial.check.request import Area
+
+_KEYWORD = re.compile(r'"(severity|confidence)"\s*:\s*"\w+"')
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Report:
 
 def parse(text: str) -> Report:
     """The report in a reply, which may have a code fence or a sentence around it."""
+    text = _KEYWORD.sub(lambda found: found[0].lower(), text)
     try:
         return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=Report)
     except msgspec.DecodeError as error:

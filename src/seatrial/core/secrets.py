@@ -22,6 +22,8 @@ TOKENS = {
     "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}\b",
 }
 _TOKEN = re.compile("|".join(TOKENS.values()))
+# A GitHub App's tokens, and git's header for any token: "x-access-token:…" in base64.
+_MINTED = re.compile(r"gh[su]_[\w.-]{30,}|eC1hY2Nlc3MtdG9rZW46[\w+/=]+")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,1000}(?=@)")
 _SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$")
 _SECRET_FILES = (
@@ -37,14 +39,15 @@ _known: set[str] = {value for name, value in os.environ.items() if _SECRET_VARIA
 
 def protect(*values: str) -> None:
     """Have `redact` mask these values from now on, whatever they look like."""
-    _known.update(values)
+    # A worker mints tokens for months, and those are known by their form.
+    _known.update(value for value in values if not _MINTED.fullmatch(value))
 
 
 def redact(text: str) -> str:
     for value in sorted(_known, key=len, reverse=True):
         if len(value) >= SHORTEST_SECRET:
             text = text.replace(value, MASK)
-    return _URL_PASSWORD.sub(rf"\1{MASK}", _TOKEN.sub(MASK, text))
+    return _URL_PASSWORD.sub(rf"\1{MASK}", _TOKEN.sub(MASK, _MINTED.sub(MASK, text)))
 
 
 def token_in(text: str) -> str | None:
