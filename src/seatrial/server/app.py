@@ -17,6 +17,7 @@ from seatrial.server.metrics import Metrics, Observed
 from seatrial.server.pages import routes as pages
 from seatrial.server.reference import routes as reference
 from seatrial.server.service import Service
+from seatrial.server.sites import routes as sites
 from seatrial.server.tasks import routes as tasks
 from seatrial.server.tasks import training
 from seatrial.server.tasks.streams import Hub
@@ -31,6 +32,7 @@ ROUTERS = [
     pages.router,
     accounts.router,
     github_app.router,
+    sites.router,
 ]
 
 

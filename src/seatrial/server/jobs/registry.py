@@ -4,6 +4,7 @@ KINDS = {
     "fix": "seatrial.server.jobs.kinds.fix",
     "drift": "seatrial.server.jobs.kinds.drift",
     "prove": "seatrial.server.jobs.kinds.prove",
+    "scaffold": "seatrial.server.sites.steps",
     "check": "seatrial.server.github_app.proving",
 }
 """By a task's `options["kind"]`, or else its type: a module with a function for each step.
@@ -26,7 +27,7 @@ CHORES = {
 Every worker runs each in a thread of its own, so a chore must be safe beside itself.
 """
 
-ENDINGS: list[str] = []
+ENDINGS = ["seatrial.server.sites.hosting:deploy"]
 """`def ending(db, service, task)`, called within the transaction in which a worker ends a task.
 
 The task holds its last result and its final status, and its webhooks are not yet written.

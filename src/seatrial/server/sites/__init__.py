@@ -1,0 +1,1 @@
+"""Scaffold tasks: making a site, serving it, and taking it to GitHub."""
