@@ -98,6 +98,7 @@ def response(method, template, status, facts):
 def _filled(schema, given=...):
     schema = _resolved(schema)
     if parts := [_resolved(each) for each in schema.get("allOf", ())]:
+        parts = [each.get("anyOf", [each])[0] for each in parts]  # without their `nullable`
         fields = {name: field for each in parts for name, field in each["properties"].items()}
         required = [name for each in parts for name in each.get("required", ())]
         schema = {"properties": fields, "required": required}
