@@ -10,9 +10,9 @@ from tests.fix.project import APPROVE, SOLVE
 from tests.server.harness import add_person, serving
 
 
-def connected_person(service):
+def connected_person(service, **fields):
     """Their token for the service."""
-    account, token = add_person(service, "dev")
+    account, token = add_person(service, "dev", **fields)
     with service.db.write() as db:
         link = GitHubLink(account_id=account.id, login="dev", scopes=["repo"])
         keep(service, link, {"access_token": TOKEN})

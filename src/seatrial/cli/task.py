@@ -27,6 +27,7 @@ Status = Literal[
 ]
 Id = Annotated[UUID, Parameter(help="The task's id.")]
 Digest = Annotated[str | None, Parameter(help="Refuse if the work is no longer what this names.")]
+_SERVICE_STAGES = ("queue", "worker", "approval", "remember", "service")
 _STYLES = {"done": "green", "failed": "red", "cancelled": "dim"}
 
 command = App(name="task", help="Work with the service at SEATRIAL_URL, as SEATRIAL_TOKEN.")
@@ -114,12 +115,15 @@ def _text_of(patch: Path) -> str:
 async def watch(id: Id, /, *, json: Json = False) -> int:
     """Show a task's stages until it ends, with exit 0 if it is done. Ctrl-C leaves it running."""
     async with open_service() as service:
-        await service.read(str(id))  # a wrong address fails now, as a stream would wait for it
         return await _watch(service, str(id), json)
 
 
 async def _watch(service: Remote, id: str, json: bool) -> int:
-    with progress():
+    from seatrial.cli.fix import STAGES
+
+    # Asked first, so that a wrong address fails now: a stream would wait for it.
+    fixing = (await service.task(id)).task_type == "fix"
+    with progress((*STAGES, *_SERVICE_STAGES) if fixing else None):
         async for status in service.follow(id):
             if status.startswith("awaiting") and (task := await service.task(id)).awaits:
                 _show_work(task, err)
@@ -146,7 +150,7 @@ async def _present(service: Remote, id: str, json: bool) -> Task:
 
 
 def _show_work(task: Task, console: Console) -> None:
-    if task.diff:
+    if task.diff and (task.awaits or task.task_type != "scaffold"):  # a site is for a browser
         console.print(coloured_diff(task.diff.encode()))
     elif task.work_plan:
         console.print(plain(task.work_plan))
