@@ -94,16 +94,15 @@ async def _survey(service: Service) -> None:
         deliveries.forget_old(db)
         installations.forget_removed(db, now())
         scans.notice_advisories(db)
-    reach, troubles = await members.read_reach(service), list[str]()
+    troubles: list[str] = []
+    with _noting(troubles):
+        for installation in await installations.read_installations(service):
+            with _noting(troubles):
+                await installations.read_repositories(service, installation)
+        await deliveries.ask_for_missed(service)
+    reach = await members.read_reach(service)
     with service.db.write() as db:
         members.review(db, reach)
-    with _noting(troubles):
-        working = await installations.read_installations(service)
-        for installation in working:
-            with _noting(troubles):
-                await installations.read_repositories(service, installation, reach)
-        await deliveries.ask_for_missed(service)
-    with service.db.write() as db:
         db.get_one(App, ONLY).trouble = clip("\n".join(troubles), 1000)
 
 

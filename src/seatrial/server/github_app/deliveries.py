@@ -72,6 +72,8 @@ async def _effect(service: Service, delivery: Delivery) -> Effect:
     if topic == "installation":
         await _look_again(service, delivery)
         return lambda db: "The installation was read again."
+    if topic == "revise" and _is_behind(service, delivery):
+        raise Later("Waiting for the comment before it.")
     repo = _repository(service, delivery, payload)
     if not (repo and payload.repository and repo.name == payload.repository.full_name):
         await _look_again(service, delivery)
@@ -79,6 +81,14 @@ async def _effect(service: Service, delivery: Delivery) -> Effect:
     if not (repo and topic):
         raise Ignored("The App does not work on this repository.")
     return await HANDLERS[topic](Event(service, repo, payload, delivery.received_at))
+
+
+def _is_behind(service: Service, delivery: Delivery) -> bool:
+    """A later instruction may build on an earlier one, or take it back."""
+    same = Delivery.event == delivery.event, Delivery.subject == delivery.subject
+    ahead = Delivery.due_at.is_not(None), Delivery.received_at < delivery.received_at
+    with service.db.read() as db:
+        return bool(db.scalar(select(Delivery.guid).where(*same, *ahead)))
 
 
 def _repository(service: Service, delivery: Delivery, payload: Payload) -> Repo | None:

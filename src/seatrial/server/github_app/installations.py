@@ -43,6 +43,8 @@ async def read_installations(service: Service) -> list[Installation]:
 def _update(db: Session, service: Service, installation: Installation, facts: Any) -> None:
     installation.github_id, installation.url = facts["id"], facts["html_url"]
     installation.login = facts["account"]["login"]
+    if installation.state == "suspended" and not facts["suspended_at"]:
+        _scan_all(db, installation)
     installation.state = "suspended" if facts["suspended_at"] else "active"
     if installation not in db:
         db.add(installation)
@@ -66,9 +68,16 @@ def allow(db: Session, service: Service, installation: Installation) -> None:
     if not installation.account_id:
         team = Account(name=installation.login, team=True, plan_name=service.server.default_plan)
         db.add(team)
-        db.flush([team])
+        db.flush()
         installation.account_id = team.id
     installation.allowed = True
+    _scan_all(db, installation)
+
+
+def _scan_all(db: Session, installation: Installation) -> None:
+    """For the pushes that went unheeded while it was stopped."""
+    live = Repo.account_id == installation.account_id, Repo.removed_at.is_(None), ~Repo.archived
+    db.execute(update(Repo).where(*live).values(scan_due=now()))
 
 
 def forbid(db: Session, installation: Installation) -> None:
@@ -76,9 +85,7 @@ def forbid(db: Session, installation: Installation) -> None:
     _cancel(db, "An admin stopped this team.", Task.account_id == installation.account_id)
 
 
-async def read_repositories(
-    service: Service, installation: Installation, reach: members.Reach | None = None
-) -> None:
+async def read_repositories(service: Service, installation: Installation) -> None:
     """A new repository is let in together with the ruling on who may see it."""
     began, team = now(), installation.account_id
     assert team
@@ -87,12 +94,11 @@ async def read_repositories(
     held = select(Repo.github_id).where(Repo.account_id == team, Repo.removed_at.is_(None))
     with service.db.read() as db:
         grown = bool({each["id"] for each in listed} - set(db.scalars(held)))
-    if grown and reach is None:
-        reach = await members.read_reach(service)
+    reach = await members.read_reach(service) if grown else {}
     with service.db.write() as db:
         _keep(db, team, service.server.github.site, listed)
-        if reach is not None:
-            members.update(db, team, reach, grown=grown)
+        if grown:
+            members.update(db, team, reach, grown=True)
         db.get_one(Installation, installation.owner_id).read_at = began
 
 

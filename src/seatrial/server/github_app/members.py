@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from seatrial.core.errors import CannotRun, UsageError
-from seatrial.github.client import connect
+from seatrial.github.client import Unavailable, connect
 from seatrial.server.accounts.tables import Account, GitHubLink, Member
 from seatrial.server.accounts.unseal import github_token
 from seatrial.server.github_app.tables import Repo
@@ -37,8 +37,8 @@ async def _pushes_to(service: Service, person: UUID) -> frozenset[int] | None:
     """Asked with the person's own token, as a login can pass to someone else."""
     try:
         token = await asyncio.to_thread(github_token, service, person)
-    except CannotRun:
-        return frozenset()
+    except CannotRun as error:
+        return None if isinstance(error, Unavailable) else frozenset()
 
     async def source(site: str) -> str | None:
         return token

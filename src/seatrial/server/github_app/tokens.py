@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
+from functools import lru_cache
 from itertools import count
 from typing import Any
 from uuid import UUID
@@ -33,9 +34,15 @@ def as_app(service: Service) -> AbstractAsyncContextManager[GitHub]:
         # GitHub takes ten minutes at most, by a clock that may differ from ours.
         start = int(time.time()) - 60
         claims = {"iss": str(app.github_id), "iat": start, "exp": start + 600}
-        return jwt.encode({"alg": "RS256"}, claims, RSAKey.import_key(pem))
+        return jwt.encode({"alg": "RS256"}, claims, _key(pem))
 
     return connect(service.server.github.site, signed)
+
+
+@lru_cache(maxsize=1)
+def _key(pem: str) -> RSAKey:
+    """Loading a key checks it, which takes far longer than signing."""
+    return RSAKey.import_key(pem)
 
 
 def on_repository(
