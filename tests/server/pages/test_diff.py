@@ -70,6 +70,16 @@ def test_changes_other_than_to_lines_are_named(checkout):
     assert not shown.whole
 
 
+@pytest.mark.parametrize("name", ["a b.py", "x b/y.py", "größe neu.py", 'a "b".py'])
+@pytest.mark.parametrize("content", [b"", b"\0", b"diff --git a/x b/x\n@@ -1 +1 @@\n++ x\n"])
+def test_odd_names_and_contents_are_one_file(checkout, name, content):
+    root = write(checkout({}), {name: content})
+    git(root, "add", "-A")
+    shown = diff.read(git(root, "diff", "--cached", "--binary").encode())
+    assert [each.path for each in shown.files] == [name]
+    assert (shown.added, shown.deleted) == (content.count(b"\n"), 0)
+
+
 @pytest.mark.parametrize(
     ("patch", "whole"),
     [

@@ -1,15 +1,17 @@
-"""A diff for people to read. However large it is, the page stays small, and says what it omits."""
+"""A diff for people to read. However large it is, the page stays small, and says what it omits.
 
+It is taken apart here, as libgit2's parser can crash the process on a file name with a space.
+"""
+
+import codecs
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import PurePosixPath
 
-import pygit2
 from markupsafe import Markup, escape
-from pygit2.enums import FileMode
 from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
@@ -41,12 +43,7 @@ COLOURS = {
     token.Name.Tag: "f",
 }
 KINDS = {"+": "add", "-": "del", " ": "same"}
-STATUSES = {"A": "new", "D": "deleted"}
-MODES = {
-    FileMode.BLOB_EXECUTABLE: "executable",
-    FileMode.LINK: "symbolic link",
-    FileMode.COMMIT: "submodule",
-}
+MODES = {"100755": "executable", "120000": "symbolic link", "160000": "submodule"}
 # These hide or reorder text, so that what is approved would not be what was read.
 _UNSEEN = re.compile(
     "[\0-\x08\n-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff"
@@ -73,12 +70,12 @@ class File:
     whole: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class Diff:
-    count: int = 0
-    added: int = 0
-    deleted: int = 0
-    files: list[File] = field(default_factory=list)
+    count: int
+    added: int
+    deleted: int
+    files: list[File]
 
     @property
     def whole(self) -> bool:
@@ -86,14 +83,13 @@ class Diff:
 
 
 def read(patch: bytes) -> Diff:
-    """It has no files where `patch` is not in git's own format."""
-    try:
-        parsed = pygit2.Diff.parse_diff(patch)
-    except pygit2.GitError:
-        return Diff()
-    reader, stats = _Reader(), parsed.stats
-    files = [reader.file(each) for each in islice(parsed, MOST_FILES) if each]
-    return Diff(len(parsed), stats.insertions, stats.deletions, files)
+    """`patch` is as git writes it."""
+    parts = f"\n{patch.decode(errors='backslashreplace')}".split("\ndiff --git ")[1:]
+    found = [part.partition("\n@@ ")[::2] for part in parts]
+    reader = _Reader()
+    files = [reader.file(header, body) for header, body in found[:MOST_FILES]]
+    added, deleted = (sum(body.count(f"\n{sign}") for _, body in found) for sign in "+-")
+    return Diff(len(found), added, deleted, files)
 
 
 @dataclass
@@ -104,11 +100,11 @@ class _Reader:
     characters: int = MOST_CHARACTERS
     coloured: int = MOST_COLOURED
 
-    def file(self, patch: pygit2.Patch) -> File:
-        path = _visible(patch.delta.new_file.path)
+    def file(self, header: str, body: str) -> File:
+        path, remarks = _path(header), _remarks(header)
         lexer = _lexer(PurePosixPath(path).suffix.lower())
-        lines, whole = [], not patch.delta.is_binary
-        for kind, text, old, new in _rows(patch):
+        lines, whole = [], "binary" not in remarks
+        for kind, text, old, new in _rows(body):
             if self.lines <= 0 or self.characters <= 0:
                 whole = False
                 break
@@ -116,8 +112,7 @@ class _Reader:
                 text, whole = f"{text[:LONGEST_LINE]} ⟨cut short⟩", False
             lines.append(Line(kind, self._html(text, lexer if kind != "hunk" else None), old, new))
             self.lines -= kind != "hunk"
-        _, added, deleted = patch.line_stats
-        return File(path, _remarks(patch.delta), added, deleted, lines, whole)
+        return File(path, remarks, body.count("\n+"), body.count("\n-"), lines, whole)
 
     def _html(self, text: str, lexer: Lexer | None) -> Markup:
         text = _visible(text)
@@ -132,32 +127,52 @@ class _Reader:
         return Markup("".join(pieces))
 
 
-def _rows(patch: pygit2.Patch) -> Iterator[tuple[str, str, int, int]]:
-    for hunk in patch.hunks:
-        yield "hunk", hunk.header.rstrip(), 0, 0
-        lines = hunk.lines
+def _rows(body: str) -> Iterator[tuple[str, str, int, int]]:
+    for hunk in body.split("\n@@ ") if body else ():
+        heading, *lines = hunk.removesuffix("\n").split("\n")
+        yield "hunk", f"@@ {heading.rstrip()}", 0, 0
+        old, new = (int(each) - 1 for each in re.findall(r"[-+](\d+)", heading)[:2])
         # A carriage return is worth showing only where some lines have one and others don't.
-        ends = {x.raw_content[-2:] == b"\r\n" for x in lines if _ends_a_line(x)}
-        end = "\r\n" if ends == {True} else "\n"
+        end = "\r" if all(each.endswith("\r") for each in lines if each[:1] in KINDS) else ""
         for line in lines:
-            if line.origin in KINDS:
-                text = line.raw_content.decode(errors="backslashreplace").removesuffix(end)
-                yield KINDS[line.origin], text, max(line.old_lineno, 0), max(line.new_lineno, 0)
+            if kind := KINDS.get(line[:1]):
+                in_old, in_new = kind != "add", kind != "del"
+                old, new = old + in_old, new + in_new
+                yield kind, line[1:].removesuffix(end), old * in_old, new * in_new
             else:
-                yield "hunk", "No newline at the end of the file", 0, 0
+                yield "hunk", line.removeprefix("\\ "), 0, 0
 
 
-def _ends_a_line(line: pygit2.DiffLine) -> bool:
-    return line.origin in KINDS and line.raw_content.endswith(b"\n")
+def _field(header: str, name: str) -> str:
+    found = re.search(f"\n(?:{name}) (.*)", header)
+    return found[1] if found else ""
 
 
-def _remarks(delta: pygit2.DiffDelta) -> list[str]:
-    old, new = delta.old_file, delta.new_file
-    remarks = [STATUSES.get(delta.status_char()), "binary" if delta.is_binary else None]
-    if old.path != new.path:
-        remarks.append(f"was {_visible(old.path)}")
-    if new.mode and old.mode != new.mode:
-        remarks.append(MODES.get(new.mode) or (f"no longer {MODES[old.mode]}" if old.mode else ""))
+def _path(header: str) -> str:
+    if moved := _field(header, "rename to|copy to"):
+        return _unquoted(moved)
+    both = header.partition("\n")[0]  # a/NAME b/NAME
+    return _unquoted(both[: len(both) // 2]).removeprefix("a/")
+
+
+def _unquoted(name: str) -> str:
+    if name.startswith('"'):
+        escaped = codecs.decode(name[1:-1].encode(), "unicode_escape")
+        name = escaped.encode("latin-1").decode(errors="backslashreplace")
+    return _visible(name)
+
+
+def _remarks(header: str) -> list[str]:
+    created, source = _field(header, "new file mode"), _field(header, "rename from|copy from")
+    lost = MODES.get(_field(header, "old mode"))
+    remarks = (
+        created and "new",
+        _field(header, "deleted file mode") and "deleted",
+        _field(header, "GIT binary|Binary files") and "binary",
+        source and f"was {_unquoted(source)}",
+        MODES.get(created or _field(header, "new mode")),
+        lost and f"no longer {lost}",
+    )
     return [each for each in remarks if each]
 
 

@@ -10,7 +10,7 @@ COURSES = {
     "fix": ("clone", "locate", "plan", "reproduce", "fix", "review", "validate", "publish"),
     "drift": ("clone", "scan", "contracts", "prove", "publish"),
     "prove": ("install", "before", "red", "after", "held", "checks", "witness"),
-    "scaffold": ("write", "render", "validate", "publish"),
+    "scaffold": ("write", "render", "validate", "publish", "deploy"),
 }
 MOST_ENTRIES = 300
 
