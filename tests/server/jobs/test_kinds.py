@@ -3,7 +3,9 @@ import shutil
 import pytest
 
 from seatrial.server.tasks.submission import Order, queue
+from tests.drift import test_model
 from tests.helpers import EXAMPLES, commit, git, write
+from tests.server.harness import holding
 from tests.server.jobs.driving import carried_out, credits_used, post, run
 from tests.server.jobs.project import FIXED
 
@@ -76,6 +78,22 @@ def test_a_scan_lists_call_sites_and_repairs_nothing(service, client, tmp_path):
     task = carried_out(service, client, task_id)
     assert (task["status"], task["diff"]) == ("done", None)
     assert "affected" in {each["outcome"] for each in task["result"]["sites"]}
+
+
+@pytest.mark.slow
+def test_drift_asks_a_model_only_if_the_account_says_so_and_only_once(
+    model, service, client_for, checkout
+):
+    root, model.script = checkout(test_model.FILES), [test_model.RIGHT]
+    task = run(service, client_for(), root, "", task_type="drift")
+    assert (task["status"], task["outcome"], model.requests) == ("failed", "manual", [])
+    client = client_for("bob", drift_with_model=True)
+    task = run(service, client, root, "", task_type="drift")
+    with holding(service, task["id"], status="queued", ended_at=None, diff=None):
+        pass  # as if its worker had died just before the end
+    again = carried_out(service, client, task["id"])
+    assert (again["outcome"], again["diff"], len(model.requests)) == ("fixed", task["diff"], 1)
+    assert again["cost_usd"] == task["cost_usd"] > 0
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from seatrial.server.jobs.host import Host
 from seatrial.server.jobs.messages import Result
 from seatrial.server.jobs.surroundings import job_environment, job_settings
 from seatrial.server.jobs.turn import MOST_ATTEMPTS, _begin, settle, take_turn
-from tests.server.harness import holding, on_both, submitted
+from tests.server.harness import finished, holding, on_both, submitted
 from tests.server.jobs.driving import carried_out, credits_used, post, read, taken
 
 ACME = "https://github.com/acme"
@@ -66,6 +66,14 @@ def test_a_task_that_keeps_killing_its_worker_fails(service, client):
     task = read(client, task_id)
     assert task["status"] == "failed" and "cut short 5 times" in task["message"]
     assert credits_used(client) == 0
+
+
+def test_a_done_task_stays_done_whatever_befalls_a_later_step(service, client):
+    task_id = finished(service, submitted(client), outcome="built")
+    take_turn(taken(service, task_id, step="ship", attempt=MOST_ATTEMPTS))
+    task = read(client, task_id)
+    assert (task["status"], task["outcome"], credits_used(client)) == ("done", "built", 1)
+    assert "It was not published" in task["message"]
 
 
 def test_a_diff_that_changed_since_its_approval_asks_again(service, client):

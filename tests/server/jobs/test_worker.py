@@ -8,11 +8,12 @@ from pathlib import Path
 import psutil
 import psycopg
 import pytest
+from dbos import DBOS
 from sqlalchemy import update
 
 from seatrial.core.errors import CannotRun
 from seatrial.server.database import now
-from seatrial.server.jobs import worker
+from seatrial.server.jobs import worker, workflows
 from seatrial.server.jobs.tables import Worker, alive
 from seatrial.server.tasks import lifecycle
 from tests.fake_model import Reply
@@ -124,7 +125,9 @@ def test_a_task_outlives_the_loss_of_the_database(
 
 
 @on_both
-def test_chores_requeue_a_stray_task_and_end_a_late_approval(service, client, start_worker):
+def test_chores_requeue_a_stray_task_end_a_late_approval_and_forget_workflows(
+    service, client, start_worker, monkeypatch
+):
     stray, late = submitted(client), submitted(client)
     taken(service, stray, taken_at=now() - LONG_AGO)  # its worker died before DBOS heard of it
     with holding(service, late) as (db, task):
@@ -132,6 +135,12 @@ def test_chores_requeue_a_stray_task_and_end_a_late_approval(service, client, st
     start_worker()
     assert "no model" in ended(service, client, stray)["message"]
     assert (ended(service, client, late)["status"], credits_used(client)) == ("cancelled", 0)
+    eventually(lambda: DBOS.list_workflows(status="SUCCESS"))
+    workflows.forget_finished(service)
+    assert DBOS.list_workflows()
+    monkeypatch.setattr(workflows, "KEPT", -LONG_AGO)
+    workflows.forget_finished(service)
+    assert DBOS.list_workflows() == []
 
 
 @on_both

@@ -119,10 +119,11 @@ def _assignment(service: Service, account: Account, task: Task) -> Assignment:
 def settle(service: Service, result: Result, db: Session, task: Task) -> None:
     """Store a step's result, and move the locked task on."""
     task.attempt = 0
-    if task.step == "publish" and not result.ok:
-        result = _still_a_preview(db, task, result)
-    elif task.step == "publish":
-        task.message = (task.state or {}).get("proven_message", task.message)
+    publishing = task.step == "publish" or task.ended_at
+    if publishing and not result.ok:
+        result = _unpublished(task, result)
+    elif publishing:
+        task.message, task.hint = (task.state or {}).get("said", (task.message, task.hint))
     _store(result, task)
     if result.then and result.approve and task.approval_mode == "manual":
         lifecycle.pause(db, task, result.approve, result.then, service.server.approval_minutes)
@@ -132,10 +133,11 @@ def settle(service: Service, result: Result, db: Session, task: Task) -> None:
         _end(service, db, task, ok=result.ok)
 
 
-def _still_a_preview(db: Session, task: Task, failure: Result) -> Result:
+def _unpublished(task: Task, failure: Result) -> Result:
     """The work is as good as it was, and a person can ask for its pull request again."""
-    task.mode, task.state = "preview", {"proven_message": task.message} | (task.state or {})
-    hint = f"{failure.hint or ''} The work is kept: approve it again to try once more."
+    task.mode = task.mode if task.pr_url else "preview"
+    task.state = {"said": (task.message, task.hint)} | (task.state or {})
+    hint = f"{failure.hint or ''} The work is kept: you can ask for that again."
     return Result(message=f"It was not published. {failure.message}", hint=hint)
 
 

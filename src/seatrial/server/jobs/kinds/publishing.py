@@ -30,5 +30,5 @@ async def publish(run: Run) -> Result:
     if not pulls:
         raise declined[0]
     result = (task.result or {}) | {"pull_requests": list(map(asdict, pulls))}
-    hint = " ".join(each.message for each in declined)
+    hint = " ".join(each.message for each in declined) or None
     return Result(hint=hint, result=result, pr_url=pulls[0].url)
