@@ -29,7 +29,7 @@ def dependants(split: Split, stack: Stack, paths: Iterable[str]) -> set[str]:
 
 def test_files(split: Split, stack: Stack) -> list[str]:
     files = (p for p in split.change.head.files if stack.holds(p) and speaks(stack, p))
-    return [path for path in files if split.stack(path) is stack and split.holds_tests(path)]
+    return [path for path in files if split.holds_tests(path) and split.stack(path) is stack]
 
 
 def affected_tests(split: Split, stack: Stack) -> set[str] | None:

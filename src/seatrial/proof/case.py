@@ -14,7 +14,6 @@ from seatrial.proof.runner import Runner, describe
 from seatrial.proof.split import Split
 from seatrial.repo.tree import Tree
 from seatrial.stacks.base import Stack
-from seatrial.stacks.environment import BUILD_FAILED
 from seatrial.stacks.results import Pick, Result, Run
 
 T = TypeVar("T")
@@ -139,21 +138,3 @@ class Case:
 
 def picks_of(results: Iterable[Result]) -> tuple[Pick, ...]:
     return compact(result.pick for result in results)
-
-
-def by_id(run: Run) -> dict[str, Result]:
-    return {result.id: result for result in run.results}
-
-
-def outcome(run: Run, results: dict[str, Result], test: Result) -> Result | None:
-    """How `test` ended in a run, given that run's `results`. A file that didn't load fails it."""
-    if found := results.get(test.id):
-        return found
-    for suite in (
-        Result(test.file, test.name[:depth], "failed").id for depth in range(len(test.name))
-    ):
-        if (whole := results.get(suite)) and whole.status == "failed":
-            return whole
-    if run.error.startswith(BUILD_FAILED):
-        return Result(test.file, (), "failed", message=run.error)
-    return None

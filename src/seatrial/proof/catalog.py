@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from pathlib import PurePosixPath
 
 from ast_grep_py import SgNode
@@ -14,7 +14,7 @@ from seatrial.proof.code import keyed
 from seatrial.proof.reading import words
 from seatrial.proof.split import Split
 from seatrial.repo import syntax
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.language import Role, TestDefinition
 from seatrial.stacks.results import Pick, Result
 
@@ -43,6 +43,10 @@ class Written:
     def body(self) -> str:
         return syntax.essence(self.definition.body).replace("'", '"')
 
+    @cached_property
+    def tokens(self) -> set[str]:
+        return set(map(_token, syntax.leaves(self.definition.node)))
+
     @property
     def pick(self) -> Pick:
         return Pick(self.file, tuple(takewhile(lambda part: part != "*", self.name)))
@@ -63,12 +67,23 @@ def compact(picks: Iterable[Pick]) -> tuple[Pick, ...]:
     return tuple(sorted(pick for some in by_file.values() for pick in some))
 
 
+class _Index:
+    """The tests of one file, by each way in which a result can lead to them."""
+
+    def __init__(self, tests: list[Written]) -> None:
+        self.tests = tests
+        self.generated = [each for each in tests if "*" in each.name]
+        self.by_name: dict[tuple[str, ...], list[Written]] = defaultdict(list)
+        self.by_own_name: dict[tuple[str, ...], list[Written]] = defaultdict(list)
+        for each in tests:
+            self.by_name[each.name].append(each)
+            self.by_own_name[each.name[-1:]].append(each)
+
+
 @dataclass(frozen=True)
 class Catalog:
     split: Split
-    _files: dict[tuple[Tree, str], dict[tuple[str, ...], list[Written]]] = field(
-        default_factory=dict
-    )
+    _files: dict[tuple[Tree, str], _Index] = field(default_factory=dict)
     _names: dict[str, set[str]] = field(default_factory=dict)
 
     @property
@@ -79,28 +94,27 @@ class Catalog:
     def head(self) -> Tree:
         return self.split.change.head
 
-    def _by_name(self, tree: Tree, path: str) -> dict[tuple[str, ...], list[Written]]:
+    def _index(self, tree: Tree, path: str) -> _Index:
         if (tree, path) not in self._files:
-            language, found = self.split.language(path), defaultdict(list)
-            for each in language.tests_in(path, tree.read(path)) if language else ():
-                found[each.name].append(Written(path, each))
-            self._files[tree, path] = dict(found)
+            language = self.split.language(path)
+            found = language.tests_in(path, tree.read(path)) if language else ()
+            self._files[tree, path] = _Index([Written(path, each) for each in found])
         return self._files[tree, path]
 
     def written(self, tree: Tree, path: str) -> list[Written]:
-        return [each for some in self._by_name(tree, path).values() for each in some]
+        return self._index(tree, path).tests
 
     def find(self, tree: Tree, result: Result) -> Written | None:
         """Where a result's test is written: under its name, or as a class inherits it."""
-        if exact := self._by_name(tree, result.file).get(result.name):
+        if exact := self._index(tree, result.file).by_name.get(result.name):
             number = re.search(r"#(\d+)$", result.case)
             return exact[min(int(number[1]) if number else 1, len(exact)) - 1]
-        tests = self.written(tree, result.file)
-        matching = [each for each in tests if each.gives(result.name)]
-        matching = matching or [each for each in tests if each.name[-1:] == result.name[-1:]]
+        index = self._index(tree, result.file)
+        starts = (index.by_name.get(result.name[:end], ()) for end in range(1, len(result.name)))
+        matching = [each for each in chain(*starts, index.generated) if each.gives(result.name)]
         return min(
-            matching,
-            key=lambda each: (each not in self.changed, each.name.count("*")),
+            matching or index.by_own_name.get(result.name[-1:], ()),
+            key=lambda each: (each not in self.changed, each.name.count("*"), each.line),
             default=None,
         )
 
@@ -115,9 +129,9 @@ class Catalog:
         return found.line if found else 0
 
     @cached_property
-    def files(self) -> list[str]:
-        """The files of tests that the change added, changed or deleted."""
-        return [path for path in self.split.checks.paths if self.split.holds_tests(path)]
+    def files(self) -> Collection[str]:
+        """The files of tests that the change added, changed or deleted, in order."""
+        return dict.fromkeys(filter(self.split.holds_tests, self.split.checks.paths))
 
     def _unmatched(self, tree: Tree, other: Tree, moves: dict[str, str]) -> set[Written]:
         return {
@@ -126,15 +140,14 @@ class Catalog:
             for each in self.written(tree, path)
             if not any(
                 syntax.same(each.definition.node, twin.definition.node)
-                for twin in self._by_name(other, moves.get(path, path)).get(each.name, ())
+                for twin in self._index(other, moves.get(path, path)).by_name.get(each.name, ())
             )
         }
 
     @cached_property
     def changed(self) -> set[Written]:
         """The head's tests that the base does not have in that form."""
-        moves = {new: old for old, new in self.split.change.renames.items()}
-        return self._unmatched(self.head, self.base, moves)
+        return self._unmatched(self.head, self.base, self.split.change.origins)
 
     @cached_property
     def replaced(self) -> set[Written]:
@@ -179,11 +192,21 @@ class Catalog:
             }
         return self._names[path]
 
+    def added_helpers(self, path: str) -> str:
+        """The lines that a file of tests gained outside its new and changed tests."""
+        tests = (each for each in self.written(self.head, path) if each in self.changed)
+        inside = {line.strip() for each in tests for line in each.text.splitlines()}
+        added = self.split.checks.added_lines(path).values()
+        return "".join(line for line in added if line.strip() not in inside)
+
+    @cached_property
+    def _replaced_by_body(self) -> dict[str, Written]:
+        return {each.body: each for each in sorted(self.replaced, key=_place, reverse=True)}
+
     def predecessor(self, result: Result) -> Result | None:
         """What a test of the head was called in the base, unless it is plainly new."""
         written = self.find(self.head, result)
-        twin = next((each for each in self.replaced if written and each.body == written.body), None)
-        if twin:
+        if twin := written and self._replaced_by_body.get(written.body):
             return replace(result, file=twin.file, name=twin.name)
         old = replace(result, file=self.split.change.origin(result.file))
         return (
@@ -192,14 +215,30 @@ class Catalog:
             else None
         )
 
+    @cached_property
+    def _changed_by_token(self) -> dict[str, list[Written]]:
+        found = defaultdict(list)
+        for each in self.changed:
+            for token in each.tokens:
+                found[token].append(each)
+        return found
+
+    @cached_property
+    def _changed_generated(self) -> list[Written]:
+        return [each for each in self.changed if "*" in each.name]
+
+    def _changed_with(self, tokens: set[str]) -> list[Written]:
+        """The new and changed tests that have all of some tokens."""
+        rarest = min((self._changed_by_token.get(each, []) for each in tokens), key=len, default=[])
+        return [each for each in rarest if tokens <= each.tokens]
+
     def successors(self, result: Result) -> list[Pick]:
         """Where a test of the base may be now: in its moved file, or under another name."""
         places = [Pick(self.split.change.renames.get(result.file, result.file), result.name)]
         if old := self.find(self.base, result):
-            kept = [each for each in self.changed if _extends(each, old)]
-            for each in sorted(
-                kept, key=lambda each: (each.body != old.body, each.file, each.line)
-            ):
+            tokens = set(map(_token, syntax.leaves(old.definition.body))) - {"{", "}"}
+            kept = [each for each in self._changed_with(tokens) if _extends(each, old)]
+            for each in sorted(kept, key=lambda each: (each.body != old.body, _place(each))):
                 if len(each.name) == len(old.name):
                     parts = zip(each.name, result.name, strict=False)
                     name = (
@@ -226,17 +265,20 @@ class Catalog:
             for leaf in row
             if "identifier" not in leaf.kind() and leaf.is_named()
         }
+        # A generated test's table is somewhere in its file.
+        holders = chain(self._changed_with(values), self._changed_generated)
+        wanted = values | rest
+        return bool(values) and any(wanted <= _tokens(self.head, each.file) for each in holders)
 
-        def asserts_them(new: Written) -> bool:
-            file = self._tokens(new.file)  # a generated test's table is somewhere around it
-            own = file if "*" in new.name else set(map(_token, syntax.leaves(new.definition.node)))
-            return values <= own and rest <= file
 
-        return bool(values) and any(map(asserts_them, self.changed))
+@per_tree
+def _tokens(tree: Tree, path: str) -> set[str]:
+    root = syntax.parse(path, tree.read(path))
+    return set(map(_token, syntax.leaves(root))) if root else set()
 
-    def _tokens(self, path: str) -> set[str]:
-        root = syntax.parse(path, self.head.read(path))
-        return set(map(_token, syntax.leaves(root))) if root else set()
+
+def _place(test: Written) -> tuple[str, int]:
+    return test.file, test.line
 
 
 def _token(leaf: SgNode) -> str:

@@ -1,7 +1,7 @@
 """What a change does to the source's functions and names, and variants of it to test with."""
 
 import re
-from collections import Counter
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -15,6 +15,7 @@ from seatrial.repo.tree import Tree
 from seatrial.stacks.language import Role
 
 _VERSION = re.compile(r"version\w*\W[^\d\n]{0,12}(\d+(?:\.\d+)+)", re.IGNORECASE)
+_WORD = re.compile(r"\w+")
 Key = tuple[str, tuple[str, ...], int]
 
 
@@ -59,14 +60,12 @@ class Code:
     @cached_property
     def edited(self) -> list[Edited]:
         found, (base, head) = [], (self.split.change.base, self.split.change.head)
-        moved = {
-            key: definition
-            for path in self.split.source.paths
-            for key, definition in keyed(path, base.read(path)).items()
-            if key not in keyed(path, head.read(path))
-        }
+        moved: dict[Key, Definition] = {}
+        for path in self.split.source.paths:
+            kept = keyed(path, head.read(path))
+            moved |= {k: each for k, each in keyed(path, base.read(path)).items() if k not in kept}
         for path in self.paths:
-            old = moved | keyed(path, self._old(path))
+            old = ChainMap(keyed(path, self._old(path)), moved)
             # In a file that holds its own tests, only what the source part holds is source.
             source = {each.node.text() for each in keyed(path, self.split.held.read(path)).values()}
             for key, new in keyed(path, self.split.change.head.read(path)).items():
@@ -128,29 +127,35 @@ class Code:
     def acts_outside_functions(self) -> bool:
         """Whether behaviour can differ even where no changed function is entered."""
         source = self.split.source
-        if any(not is_prose(path) and path not in self.paths for path in source.paths):
+        if not all(map(is_prose, set(source.paths) - set(self.paths))):
             return True
-        variables = (each for each in self.edited if each.new.kind == "variable")
-        return any(map(self._has_other_edits, self.paths)) or any(map(self._is_used, variables))
+        served = {each.path for each in self.functions}
+        edits = (self._has_other_edits(path, served=path in served) for path in self.paths)
+        return any(edits) or self._uses_a_changed_variable()
 
-    def _has_other_edits(self, path: str) -> bool:
+    def _has_other_edits(self, path: str, *, served: bool) -> bool:
         old, new = self._old(path), self.split.held.read(path)
         if keyed(path, old).keys() - keyed(path, new).keys():
             return True
         differing = _skeleton(path, old) ^ _skeleton(path, new)
         # Imports usually just serve the functions that changed with them.
-        served = any(each.path == path for each in self.functions)
         return any(not (served and bindings(each) is not None) for each in differing)
 
-    def _is_used(self, variable: Edited) -> bool:
-        if len(variable.new.name) > 1:  # frameworks read a class's attributes without naming them
-            return True
-        held, name = self.split.held, re.compile(rf"\b{re.escape(variable.new.name[0])}\b")
-        return any(
-            len(name.findall(held.text(path))) > (path == variable.path)
-            for path in held.files
-            if syntax.language_of(path) and self.split.role(path) in (Role.SOURCE, Role.MIXED)
-        )
+    def _uses_a_changed_variable(self) -> bool:
+        variables = [each for each in self.edited if each.new.kind == "variable"]
+        if any(len(each.new.name) > 1 for each in variables):
+            return True  # frameworks read a class's attributes without naming them
+        # A name such as `a, b` is looked for by its first word.
+        homes: dict[str, set[str]] = defaultdict(set)
+        for each in variables:
+            homes[next(iter(_WORD.findall(each.new.name[0])), "")].add(each.path)
+        held = self.split.held
+        for path in filter(syntax.language_of, held.files if variables else ()):
+            if self.split.role(path) in (Role.SOURCE, Role.MIXED):
+                named = Counter(filter(homes.__contains__, _WORD.findall(held.text(path))))
+                if any(times > (homes[name] == {path}) for name, times in named.items()):
+                    return True
+        return False
 
     def functions_in(self, paths: Iterable[str]) -> list[Edited]:
         """Every function of the source in these files."""
@@ -213,9 +218,9 @@ class Code:
 
 def _surface(path: str, data: bytes) -> set[tuple[str, str]]:
     """The names at the top level of a file, each with its statement's first word, as `export`."""
-    bodies = [
+    bodies = {
         syntax.span(each.node) for each in keyed(path, data).values() if each.kind == "function"
-    ]
+    }
     return {
         (key.split()[0], name)
         for key, node in statements(path, data).items()
@@ -226,7 +231,7 @@ def _surface(path: str, data: bytes) -> set[tuple[str, str]]:
 
 def _skeleton(path: str, data: bytes) -> set[str]:
     """The statements of a file, each without the functions and variables in it."""
-    spans = [syntax.span(each.node) for each in keyed(path, data).values()]
+    spans = {syntax.span(each.node) for each in keyed(path, data).values()}
     return {
         text
         for key, node in statements(path, data).items()

@@ -7,7 +7,7 @@ from typing import Literal
 
 from seatrial.core import events
 from seatrial.core.text import count
-from seatrial.proof.case import Case, by_id, picks_of, together
+from seatrial.proof.case import Case, picks_of, together
 from seatrial.repo.tree import Tree
 from seatrial.stacks.results import Pick, Result, Status
 
@@ -67,7 +67,7 @@ class Reruns:
         self, setting: Setting, picks: Sequence[Pick] | None, attempt: int, tests: Sequence[Result]
     ) -> None:
         tree = self.tree if setting == "change, alone" else self.case.base
-        results = by_id(await self.case.run(tree, picks, attempt=attempt))
+        results = (await self.case.run(tree, picks, attempt=attempt)).by_id
         for result in results.values():
             self._seen[setting, result.id].add(result.status)
             self._siblings[result.pick].add(result.id)

@@ -201,6 +201,7 @@ async def open_gate(
 ) -> AsyncIterator[Gate]:
     """A gate for one job. With `head`, projects that the change creates are judged too."""
     project = load_project(base.tree, config)
+    project = replace(project, env=project.env | settings.test_env)
     stacks = find_stacks(base.tree, project)
     known = {(stack.name, stack.folder) for stack in stacks}
     stacks += (

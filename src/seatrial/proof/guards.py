@@ -3,7 +3,9 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+
+from ast_grep_py import SgNode
 
 from seatrial.core.secrets import token_in
 from seatrial.proof.findings import finding
@@ -11,6 +13,7 @@ from seatrial.proof.receipt import Finding
 from seatrial.proof.split import Split
 from seatrial.repo import syntax
 from seatrial.repo.change import Change
+from seatrial.repo.tree import Tree
 from seatrial.stacks.language import Role
 
 _ASSIGNED_SECRET = re.compile(
@@ -58,24 +61,29 @@ def _looks_random(value: str) -> bool:
 
 
 def _unsafe_calls(split: Split) -> Iterator[Finding]:
+    """Those of a kind that the source has more of than before, in a form that is new."""
     change = split.source
-    seen: Counter[tuple[str, str]] = Counter()
-    calls = []
-    for path in change.paths:
+    new = list(_calls(split, change.head, None))
+    # ast-grep compiles a rule anew for each file, which takes longer than the search.
+    old = list(_calls(split, change.base, {what for what, *_ in new})) if new else []
+    kinds = Counter(what for what, *_ in new) - Counter(what for what, *_ in old)
+    forms = Counter(each[:2] for each in new) - Counter(each[:2] for each in old)
+    for what, form, path, node in new:
+        if what in kinds and (what, form) in forms:
+            message, line = f"The change {what}.", syntax.line_of(node)
+            yield finding("unsafe-call", message, path, line, about=form, output=node.text())
+
+
+def _calls(
+    split: Split, tree: Tree, only: Collection[str] | None
+) -> Iterator[tuple[str, str, str, SgNode]]:
+    """The kind, essence, file and node of each unsafe call in the changed source."""
+    for path in split.source.paths:
         language = split.language(path)
-        for tree, sign in ((change.base, -1), (change.head, 1)):
-            root = syntax.parse(path, tree.read(path))
-            for what, rule in language.unsafe_calls.items() if language and root else ():
-                for node in root.find_all(rule) if root else ():
-                    seen[what, syntax.essence(node)] += sign
-                    calls += [(what, path, node)] * (sign > 0)
-    for what, path, node in calls:
-        more = sum(count for (each, _), count in seen.items() if each == what) > 0
-        if more and seen[what, syntax.essence(node)] > 0:
-            about, line = syntax.essence(node), syntax.line_of(node)
-            yield finding(
-                "unsafe-call", f"The change {what}.", path, line, about=about, output=node.text()
-            )
+        if language and path in tree and (root := syntax.parse(path, tree.read(path))):
+            for what, rule in language.unsafe_calls.items():
+                for node in root.find_all(rule) if only is None or what in only else ():
+                    yield what, syntax.essence(node), path, node
 
 
 def _evasions(split: Split) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from seatrial.proof.catalog import Catalog
-from seatrial.proof.reading import bindings, statements, words
+from seatrial.proof.reading import bindings, statements, words, words_in
 from seatrial.repo import syntax
 from seatrial.repo.tree import Tree
 from seatrial.stacks.language import Role
@@ -36,13 +36,14 @@ def _only_adds_imports(old: set[str], new: set[str], text: str) -> bool:
 
 def _alters_own_tests(catalog: Catalog, path: str) -> bool:
     def around_tests(tree: Tree) -> set[str]:
-        tests = [syntax.span(each.definition.node) for each in catalog.written(tree, path)]
+        tests = {syntax.span(each.definition.node) for each in catalog.written(tree, path)}
         found = statements(path, tree.read(path)).values()
         return {text for node in found if (text := syntax.essence(node, without=tests))}
 
     old, new = around_tests(catalog.base), around_tests(catalog.head)
     names = {each.name for each in catalog.written(catalog.base, path)}
-    shadowed = any(each.file == path and each.name in names for each in catalog.changed)
+    written = catalog.written(catalog.head, path)
+    shadowed = any(each.name in names and each in catalog.changed for each in written)
     return (
         shadowed
         or path not in catalog.head
@@ -70,4 +71,4 @@ def _alters_support(catalog: Catalog, path: str) -> bool:
     # A new fixture or helper can take the place of an old one with the same name.
     names = catalog.changed_names(path)
     tests = (each for each in base.files if catalog.split.role(each) in (Role.TEST, Role.SUPPORT))
-    return bool(names) and any(names & words(base.text(each)) for each in tests)
+    return bool(names) and any(names & words_in(base, each) for each in tests)

@@ -5,6 +5,7 @@ import re
 from ast_grep_py import SgNode
 
 from seatrial.repo import syntax
+from seatrial.repo.tree import per_content
 
 _IMPORTS = (
     re.compile(r"from (?P<module>.+?) import (?P<names>.+)"),
@@ -16,6 +17,9 @@ _IMPORTS = (
 
 def words(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d][\w$]*", text))
+
+
+words_in = per_content(words)
 
 
 def statements(path: str, data: bytes) -> dict[str, SgNode]:

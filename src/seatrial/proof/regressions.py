@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from seatrial.proof.case import Case, by_id, outcome, picks_of
+from seatrial.proof.case import Case, picks_of
 from seatrial.proof.catalog import ASSERTS
 from seatrial.proof.flaky import Reruns
-from seatrial.proof.holding import to_hold
 from seatrial.proof.reading import words
 from seatrial.stacks.results import Pick, Result, Run
 
@@ -23,11 +22,13 @@ class Comparison:
     picks: Sequence[Pick] | None
     before: Run
     after: Run
+    altered: Sequence[Pick] | None
+    """The files whose old tests the change may have altered; None for any."""
 
     @cached_property
     def successors(self) -> dict[str, Result]:
         """What became of each test of the base that still runs, under whatever name."""
-        old, new = by_id(self.before), by_id(self.after)
+        old, new = self.before.by_id, self.after.by_id
         found = {id: new[id] for id in old.keys() & new}
         unclaimed = {id: result for id, result in new.items() if id not in old}
         for test in self.before.results:
@@ -42,7 +43,7 @@ class Comparison:
     @cached_property
     def newcomers(self) -> list[Result]:
         """The tests of the change that did not run on the base."""
-        old = by_id(self.before)
+        old = self.before.by_id
         known = {new.id for id, new in self.successors.items() if old[id].status != "skipped"}
         return [result for result in self.after.results if result.id not in known]
 
@@ -54,9 +55,9 @@ class Comparison:
     async def judge(self, held: Run | None, held_picks: Sequence[Pick] | None) -> None:
         """Record a finding for each test that the change made worse."""
         self._new_failures()
-        after, broken, lost = by_id(self.after), {}, []
+        broken, lost = {}, []
         for test in self.before.results:
-            now = self.successors.get(test.id) or outcome(self.after, after, test)
+            now = self.successors.get(test.id) or self.after.outcome(test)
             if test.status == "passed" and now and now.status == "failed":
                 broken[test] = now
             elif (
@@ -76,9 +77,9 @@ class Comparison:
         self._emptied()
 
     def _new_failures(self) -> None:
-        catalog, before = self.case.catalog, by_id(self.before)
+        catalog, before = self.case.catalog, self.before.by_id
         for test in self.newcomers:
-            could_not_run = self.before.error or outcome(self.before, before, test)
+            could_not_run = self.before.error or self.before.outcome(test)
             if test.status != "failed" or (
                 not test.name and any(r.file == test.file for r in before.values())
             ):
@@ -93,23 +94,25 @@ class Comparison:
         """Judge the tests that are skipped or gone. A table's rows may have new labels."""
         rows = Counter(test.pick for test in self.after.results if test.status != "skipped")
         rows.subtract(test.pick for test in self.before.results if test.status != "skipped")
-        old, catalog = by_id(held) if held else {}, self.case.catalog
-        gone = []
+        old, catalog = held.by_id if held else {}, self.case.catalog
+        in_file: Counter[str] = Counter()
+        for pick, gained in rows.items():
+            in_file[pick.file] += gained
+        gone, none_fewer = [], rows.total() >= 0
         for test in tests:
             relabelled = test.id not in self.successors and rows[test.pick] >= 0
             if not relabelled and test.id not in self.successors and catalog.is_generated(test):
-                relabelled = sum(n for pick, n in rows.items() if pick.file == test.file) >= 0
+                relabelled = in_file[test.file] >= 0
             still = old.get(test.id)
-            if not relabelled and test.id not in self.successors and sum(rows.values()) >= 0:
+            if not relabelled and test.id not in self.successors and none_fewer:
                 relabelled = bool(still and still.status == "passed") and catalog.is_absorbed(test)
             if relabelled and still and still.status == "failed":
                 self.case.report("test-rewritten", test, _REWRITTEN, still.message)
             elif not (relabelled and still and still.status == "passed"):
                 gone.append(test)
-        written = [
-            test for test in gone if test.file in catalog.files or self.case.split.configuration
-        ]
-        for test in written + await self._steady([t for t in gone if t not in written]):
+        files = {test.file for test in gone} if self.case.split.configuration else catalog.files
+        written = [test for test in gone if test.file in files]
+        for test in written + await self._steady([t for t in gone if t.file not in files]):
             if test.status == "failed":
                 self.case.report(
                     "failing-test-dropped", test, "failed before the change, and now does not run."
@@ -123,11 +126,11 @@ class Comparison:
 
     async def _held(self, held: Run, picks: Sequence[Pick] | None) -> None:
         """Judge the tests that pass with the change only in their new form."""
-        case, results = self.case, by_id(held)
+        case = self.case
         files = None if picks is None else {pick.file for pick in picks}
         failures = {}
         for test in self.before.results:
-            now, then = self.successors.get(test.id), outcome(held, results, test)
+            now, then = self.successors.get(test.id), held.outcome(test)
             if (
                 test.status == "skipped"
                 or not now
@@ -141,22 +144,24 @@ class Comparison:
                 failures[test] = then.message
         reruns = Reruns(case, case.split.held, picks, self.before.seconds)
         steady = await reruns.steady([t for t in failures if t.status == "passed"])
-        suspects = steady + [test for test in failures if test.status == "failed"]
         # Where the change left a test's checks alone, only its source can be at fault.
-        altered = to_hold(case.catalog)
-        for test in [t for t in steady if altered is not None and Pick(t.file) not in altered]:
-            suspects.remove(test)
-            self.case.report(
-                "test-broken", test, "fails some of the time with the change.", failures[test]
-            )
+        altered = None if self.altered is None else {pick.file for pick in self.altered}
+        suspects = []
+        for test in steady:
+            if altered is None or test.file in altered:
+                suspects.append(test)
+            else:
+                message = "fails some of the time with the change."
+                case.report("test-broken", test, message, failures[test])
+        suspects += [test for test in failures if test.status == "failed"]
         if not suspects:
             return
         unaided = await case.run(
             case.split.unaided, picks_of(self.successors[t.id] for t in suspects), like=case.head
         )
-        alone = by_id(unaided) if case.split.unaided != case.head else by_id(self.after)
+        alone = unaided.by_id if case.split.unaided != case.head else self.after.by_id
         for test in suspects:
-            then = outcome(held, results, test)
+            then = held.outcome(test)
             if then and not then.name and then.file:
                 message = "no longer loads as it was written, and the change rewrites it."
                 self.case.report("test-rewritten", then, message, then.message)

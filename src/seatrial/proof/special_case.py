@@ -1,6 +1,8 @@
 """The guard against source that recognises a witness's own input and answers it by rote."""
 
 import re
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ast_grep_py import SgNode
@@ -49,19 +51,19 @@ def special_cases(
 ) -> Iterator[Finding]:
     given = {value for test in tests for value in literals(test)}
     given = {v for v in given if (v if isinstance(v, str) else f"{v:g}") not in exempt}
+    constants = {e.new.name[-1]: e.new.node for e in code.edited if e.new.kind == "variable"}
+    change, edited = code.split.change, defaultdict(list)
+    for each in code.edited:
+        edited[each.path].append(syntax.span(each.new.node))
     for path in code.paths:
-        change = code.split.change
-        root, added = syntax.parse(path, change.head.read(path)), change.added_lines(path)
+        root, added = syntax.parse(path, change.head.read(path)), sorted(change.added_lines(path))
         old = syntax.parse(path, change.base.read(change.origin(path)))
         known = {syntax.essence(test) for test, _ in _choices(old, None)} if old else set()
-        constants = {e.new.name[-1]: e.new.node for e in code.edited if e.new.kind == "variable"}
-        edited = [syntax.span(e.new.node) for e in code.edited if e.path == path]
         for test, answer in _choices(root, added) if root else ():
-            in_source = any(start <= syntax.span(test)[0] < end for start, end in edited)
             if (
-                in_source
-                and syntax.essence(test) not in known
+                syntax.essence(test) not in known
                 and _by_rote(test, answer, given, constants)
+                and any(start <= syntax.span(test)[0] < end for start, end in edited[path])
             ):
                 message = "The source singles out the very value that the test gives it."
                 shown = (test.parent() or test).text()
@@ -79,13 +81,14 @@ def special_cases(
             yield finding("special-case", message, each.path, each.new.line, about=each.label)
 
 
-def _choices(root: SgNode, lines: Collection[int] | None) -> Iterator[tuple[SgNode, list[SgNode]]]:
+def _choices(root: SgNode, lines: Sequence[int] | None) -> Iterator[tuple[SgNode, list[SgNode]]]:
     """What is tested and what then follows, for each branch, case and table entry on `lines`."""
     pending = [root]
     while pending:
         node = pending.pop()
         where, kind, parts = node.range(), node.kind(), node.named_children()
-        if lines is not None and not any(where.start.line < n <= where.end.line + 1 for n in lines):
+        ends = where.start.line, where.end.line + 1
+        if lines is not None and bisect_right(lines, ends[0]) == bisect_right(lines, ends[1]):
             continue
         pending += parts
         if (

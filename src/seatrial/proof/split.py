@@ -50,24 +50,32 @@ class Split:
 
         return {path: judge(path) for path in self.change.paths}
 
+    def _owner(self, path: str) -> tuple[Stack | None, Role]:
+        if path not in self._owners:
+            self._owners[path] = owner(self.stacks, self.change.head, path)
+        return self._owners[path]
+
     def role(self, path: str) -> Role:
-        return (self._owners.get(path) or owner(self.stacks, self.change.head, path))[1]
+        return self._owner(path)[1]
 
     def stack(self, path: str) -> Stack | None:
-        return (self._owners.get(path) or owner(self.stacks, self.change.head, path))[0]
+        return self._owner(path)[0]
 
     def language(self, path: str) -> Language | None:
         """The language of a file of code; None for any other file."""
         stack = self.stack(path)
         return stack.language if stack and speaks(stack, path) else None
 
-    def paths(self, *roles: Role) -> list[str]:
-        """The changed paths that have one of these roles."""
-        return [path for path in self.change.paths if self.role(path) in roles]
+    @cached_property
+    def _by_role(self) -> dict[Role, list[str]]:
+        return {role: [p for p in self.change.paths if self.role(p) is role] for role in Role}
+
+    def paths(self, role: Role) -> list[str]:
+        """The changed paths that have this role."""
+        return self._by_role[role]
 
     def _blended(self, source: Tree, checks: Tree, paths: Iterable[str]) -> Tree:
-        tree, renames = source, self.change.renames
-        twins = renames | {new: old for old, new in renames.items()}
+        twins, taken, mixed = self.change.renames | self.change.origins, [], {}
         for path in paths:
             stack, data = self.stack(path), checks.read(path)
             if stack and self.role(path) is Role.MIXED:
@@ -76,10 +84,10 @@ class Split:
                 data = checks.read(twins.get(path, path))
                 data = stack.language.blend(path, source.read(path), data)
             if data == checks.read(path):
-                tree = tree.take(checks, [path])
+                taken.append(path)
             elif data != source.read(path):
-                tree = tree.with_files({path: data or None})
-        return tree
+                mixed[path] = data or None
+        return source.take(checks, taken).with_files(mixed)
 
     @cached_property
     def _checks(self) -> list[str]:
@@ -114,8 +122,8 @@ class Split:
         return self.paths(Role.CONFIG) + [path for path in mixed if path in self.checks.paths]
 
     def holds_tests(self, path: str) -> bool:
-        role, language = self.role(path), self.language(path)
-        if role is not Role.MIXED or language is None:
+        role = self.role(path)
+        if role is not Role.MIXED or (language := self.language(path)) is None:
             return role is Role.TEST
         trees = self.change.head, self.change.base
         return any(language.tests_in(path, tree.read(path)) for tree in trees)
@@ -129,10 +137,8 @@ class Split:
     def unaided(self) -> Tree:
         """The change without what it does to every test: its configuration and its shared hooks."""
         tree = self.under_old_rules
-        for path in self.paths(Role.SUPPORT):
-            if (language := self.language(path)) and path in tree:
-                tree = tree.with_files({path: self._with_old_hooks(language, path)})
-        return tree
+        support = ((p, self.language(p)) for p in self.paths(Role.SUPPORT) if p in tree)
+        return tree.with_files({p: self._with_old_hooks(known, p) for p, known in support if known})
 
     def _with_old_hooks(self, language: Language, path: str) -> bytes:
         data = self.change.head.read(path)

@@ -9,7 +9,7 @@ from seatrial.core import events
 from seatrial.core.errors import CannotRun
 from seatrial.core.text import count
 from seatrial.proof import affected
-from seatrial.proof.case import Case, Settled, by_id, outcome, picks_of, together
+from seatrial.proof.case import Case, Settled, picks_of, together
 from seatrial.proof.findings import finding
 from seatrial.proof.holding import to_hold
 from seatrial.proof.receipt import Scope, Step
@@ -83,9 +83,8 @@ class Trial:
         case, catalog = self.case, self.case.catalog
         old = {test: catalog.predecessor(test) for test in failing if test.file}
         run = await case.run(case.base, picks_of(filter(None, old.values())))
-        results = by_id(run)
         for test, was in old.items():
-            then = was and outcome(run, results, was)
+            then = was and run.outcome(was)
             is_new = not run.error and (then is None or then.status == "skipped")
             rewritten = catalog.find(case.head, test) in catalog.changed
             if is_new or (then and then.status == "passed" and rewritten):
@@ -113,7 +112,7 @@ class Trial:
         if held_picks != old and (after.seconds < QUICK_SUITE_SECONDS or not after.per_test):
             held_picks, held = old, await self._held(old)
         case.log("held", held)
-        comparison = Comparison(case, old, before, after)
+        comparison = Comparison(case, old, before, after, altered)
         await comparison.judge(held if held.command else None, held_picks)
         case.record.stop_if_refused()
         self._notice_thin_run(after, whole=new is None)
@@ -212,7 +211,7 @@ class Trial:
 
     def _require_suite(self, after: Run) -> None:
         """A witness has to pass among the project's own tests, unless a producer named its file."""
-        record, ran = self.case.record, by_id(after)
+        record, ran = self.case.record, after.by_id
         for test in [each for each in self._witnesses if each.id not in ran]:
             if test.file in self.extra:
                 record.note(f"The project's own test command does not run {test.file}.")
@@ -233,9 +232,8 @@ class Trial:
         if not tests or case.split.unaided == case.head:
             return
         run = await case.run(case.split.unaided, picks_of(tests.values()), like=case.head)
-        results = by_id(run)
         for test in tests.values():
-            found = outcome(run, results, test)
+            found = run.outcome(test)
             if found is None or found.status != "passed":
                 message = "passes only with the changed hooks or configuration."
                 case.report("needs-support", test, message, found.message if found else run.error)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from seatrial.core import events
 from seatrial.core.text import count
 from seatrial.proof.affected import dependants
-from seatrial.proof.case import Case, by_id, outcome, picks_of, together
+from seatrial.proof.case import Case, picks_of, together
 from seatrial.proof.code import Edited
-from seatrial.proof.reading import names_read, words
+from seatrial.proof.reading import names_read, words, words_in
 from seatrial.proof.receipt import Witness, WitnessKind
 from seatrial.repo.tree import Tree
 from seatrial.stacks.cases import UNBUILT
@@ -87,8 +87,7 @@ class Hearing:
         run = await self.case.run(
             tree, picks_of(tests), attempt=attempt, like=like, seconds=round(seconds)
         )
-        results = by_id(run)
-        found = {test.id: each for test in tests if (each := outcome(run, results, test))}
+        found = {test.id: each for test in tests if (each := run.outcome(test))}
         rest = [test for test in tests if test.id not in found]
         if run.error and rest and picks_of(rest) != picks_of(tests):
             found |= (await self._outcomes(tree, rest, attempt, like))[1]
@@ -112,14 +111,16 @@ class Hearing:
     def _read(self) -> None:
         case = self.case
         functions = {each.new.name[-1] for each in case.code.functions}
+
+        def reads_source(code: str) -> bool:
+            shown = {name for found in _AS_TEXT.findall(code) for name in found}
+            return bool(case.stack.language.reads_source.search(code) or shown & functions)
+
+        files = {test.file for test in self._standing() if test.file}
+        tainted = {path for path in files if reads_source(case.catalog.added_helpers(path))}
         for test in self._standing():
             text, message = self._text(test), self._failures[test.id].message
-            added = "".join(case.split.checks.added_lines(test.file).values()) if test.file else ""
-            others = "".join(each.text for each in case.catalog.changed if each.text != text)
-            helpers = "\n".join(line for line in added.splitlines() if line.strip() not in others)
-            code = f"{text}\n{helpers}"
-            shown = {name for found in _AS_TEXT.findall(code) for name in found}
-            if case.stack.language.reads_source.search(code) or shown & functions:
+            if test.file in tainted or reads_source(text):
                 self._dismiss(test, "reads the text of the source")
             elif "version" in text.lower() and any(v in message for v in case.code.new_versions):
                 self._dismiss(test, "fails without the change only on the version number")
@@ -143,9 +144,8 @@ class Hearing:
     async def _pass_again(self, tests: Sequence[Result], attempt: int) -> None:
         case = self.case
         run = await case.run(case.head, picks_of(tests), attempt=attempt)
-        results = by_id(run)
         for test in tests:
-            found = outcome(run, results, test)
+            found = run.outcome(test)
             if found is None or found.status != "passed":
                 self._dismiss(test, "does not pass every time with the change")
                 if found and found.status == "failed" and case.catalog.is_changed(test):
@@ -179,7 +179,7 @@ class Hearing:
         if written and names_read(written.definition.body) & case.code.newly_readable:
             return True
         files = [test.file, *case.split.paths(Role.SUPPORT)]
-        asked = case.code.new_words & words(" ".join(map(case.head.text, files)))
+        asked = {w for path in files for w in words_in(case.head, path) & case.code.new_words}
         if not failure.name:
             # A compiler also refuses a call whose signature is new.
             asked |= {each.new.name[-1] for each in case.code.functions} & words(self._text(test))
@@ -227,7 +227,7 @@ class Hearing:
     ) -> dict[str, tuple[str, ...] | None]:
         """The functions that each test enters; None where the traced run could not show it."""
         case, tree = self.case, self.case.code.traced(functions)
-        results = by_id(await case.run(tree, picks_of(tests), like=case.head, trace=True))
+        run = await case.run(tree, picks_of(tests), like=case.head, trace=True)
 
         def entered(result: Result | None) -> tuple[str, ...] | None:
             if result is None or result.status != "passed" or result.entered is None:
@@ -238,7 +238,7 @@ class Hearing:
                 functions[n].label for n in sorted(result.entered) if 0 <= n < len(functions)
             )
 
-        return {test.id: entered(results.get(test.id)) for test in tests}
+        return {test.id: entered(run.by_id.get(test.id)) for test in tests}
 
     async def _trace(self, tests: Sequence[Result]) -> None:
         code = self.case.code

@@ -33,9 +33,14 @@ class Change:
         moved = (delta for delta in diff.deltas if delta.status == DeltaStatus.RENAMED)
         return {delta.old_file.path: delta.new_file.path for delta in moved}
 
+    @cached_property
+    def origins(self) -> dict[str, str]:
+        """The old path of each file that moved, by its new path."""
+        return {new: old for old, new in self.renames.items()}
+
     def origin(self, path: str) -> str:
         """Where a file of the head was in the base."""
-        return next((old for old, new in self.renames.items() if new == path), path)
+        return self.origins.get(path, path)
 
     @cached_property
     def patch(self) -> bytes:

@@ -1,7 +1,10 @@
 """Syntax trees, and the definitions in them, for every language in one shape."""
 
+import io
 import re
-from collections.abc import Collection, Iterable, Iterator
+import tokenize
+from collections.abc import Collection, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -59,6 +62,7 @@ _KINDS: dict[str, dict[str, Kind]] = {
     "c": {"function_definition": "function"},
 }
 _NAME_FIELDS = ("name", "left", "key", "property", "declarator", "type")
+_MANY_COMMENTS = re.compile(r"\n[ \t]*+#.*+(?:\s++#.*+){200}")
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,20 @@ def parse(path: str, data: bytes) -> SgNode | None:
     if language is None:
         return None
     text = data.decode(errors="surrogateescape").encode(errors="replace").decode()
+    if language == "python" and _MANY_COMMENTS.search(text):
+        text = _without_comment_lines(text)
     return SgRoot(text, language).root()
+
+
+def _without_comment_lines(python: str) -> str:
+    """Spaces take their place: at each one, the grammar reads ahead over all that follow."""
+    lines = python.split("\n")
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(python).readline):
+            row, column = token.start
+            if token.type == tokenize.COMMENT and not lines[row - 1][:column].strip():
+                lines[row - 1] = lines[row - 1].replace(token.string, " " * len(token.string), 1)
+    return "\n".join(lines)
 
 
 def line_of(node: SgNode) -> int:
@@ -127,9 +144,9 @@ def _walk(node: SgNode, without: Collection[tuple[int, int]]) -> Iterator[SgNode
             pending += [None] * (kind == "block") + current.children()[::-1]
 
 
-def essence(node: SgNode, without: Iterable[tuple[int, int]] = ()) -> str:
+def essence(node: SgNode, without: Set[tuple[int, int]] = frozenset()) -> str:
     """The code of `node`, less comments, docstrings, layout and the nodes at some spans."""
-    tokens = (each.text() if each else "}" for each in _walk(node, set(without)))
+    tokens = (each.text() if each else "}" for each in _walk(node, without))
     return " ".join(tokens).replace("\r\n", "\n")
 
 

@@ -3,26 +3,41 @@
 import os
 import posixpath
 import re
+import stat
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import wraps
 from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import msgspec
 import pygit2
 from pygit2.enums import FileMode
 
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.core.text import clip, decode
 from seatrial.repo.git import NO_USER_CONFIG, git, line, try_git
+from seatrial.repo.patches import depth, readings
 
 MOST_LINK_HOPS = 16
+# libgit2 reads the user's own settings, and these would change a patch or break it.
+_SETTINGS = {
+    "diff.noprefix": "false",
+    "diff.mnemonicPrefix": "false",
+    "core.abbrev": "7",
+    "core.attributesFile": os.devnull,
+}
+# With the spellings that Windows and macOS take for .git.
+_UNSAFE_NAME = re.compile(r"(?is)\.{0,2}|.*/.*|(\.git|git~1)[. ]*([:\\].*)?")
+_FOLDER = FileMode.TREE.value
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True, gc=False):
     mode: int
     blob: str
 
@@ -49,6 +64,11 @@ class Store:
     def __init__(self, folder: Path, *borrowed: Path) -> None:
         self.folder = folder
         self.objects = pygit2.init_repository(folder, bare=True)
+        for name, value in _SETTINGS.items():
+            self.objects.config[name] = value
+        self.known: dict[object, Any] = {}
+        """What was worked out about its trees and files. It ends with the job, as they do."""
+        self._listings: dict[str, dict[str, Entry]] = {}
         for objects in borrowed:
             self.borrow(objects)
 
@@ -61,6 +81,19 @@ class Store:
         """The tree with this id, or of the commit with this id."""
         return Tree(str(self.objects[id].peel(pygit2.Tree).id), self)
 
+    def listing(self, id: str) -> Mapping[str, Entry]:
+        """What is directly in a folder. libgit2 would inflate a large one for each lookup."""
+        if id not in self._listings:
+            inside = self.objects[id].peel(pygit2.Tree)
+            found = {
+                os.fsdecode(e.raw_name or b""): Entry(e.filemode or 0, str(e.id)) for e in inside
+            }
+            for name in filter(_UNSAFE_NAME.fullmatch, found):
+                message = f"The repository holds a file named {name!r}, which git cannot check out."
+                raise UsageError(message, "`git fsck` shows where.")
+            self._listings[id] = found
+        return self._listings[id]
+
     def empty(self) -> "Tree":
         return Tree(str(self.objects.TreeBuilder().write()), self)
 
@@ -68,6 +101,35 @@ class Store:
         """The environment for git commands that work on a fresh index of this store."""
         index = self.folder / f"index-{uuid.uuid4().hex}"
         return NO_USER_CONFIG | {"GIT_DIR": str(self.folder), "GIT_INDEX_FILE": str(index)}
+
+
+def per_tree(
+    function: Callable[Concatenate["Tree", P], T],
+) -> Callable[Concatenate["Tree", P], T]:
+    """Work out an answer about a tree once in a job."""
+
+    @wraps(function)
+    def once(tree: "Tree", /, *args: P.args, **options: P.kwargs) -> T:
+        known, key = tree.store.known, (function, tree.id, *args, *options.items())
+        if key not in known:
+            known[key] = function(tree, *args, **options)
+        answer: T = known[key]
+        return answer
+
+    return once
+
+
+def per_content(function: Callable[[str], T]) -> Callable[["Tree", str], T]:
+    """Work out an answer about a file's text once in a job, whichever of its trees hold it."""
+
+    def once(tree: "Tree", path: str) -> T:
+        known, key = tree.store.known, (function, tree.entry(path))
+        if key not in known:
+            known[key] = function(tree.text(path))
+        answer: T = known[key]
+        return answer
+
+    return once
 
 
 @dataclass(frozen=True)
@@ -81,27 +143,35 @@ class Tree:
     def raw(self) -> pygit2.Tree:
         return self.store.objects[self.id].peel(pygit2.Tree)
 
-    @cached_property
+    @property
+    @per_tree
     def entries(self) -> Mapping[str, Entry]:
-        """Files, links and submodules."""
-        index = pygit2.Index()
-        index.read_tree(self.raw)
-        return {str(each.path): Entry(each.mode, str(each.id)) for each in index}
+        """Files, links and submodules, in git's order."""
+        found: dict[str, Entry] = {}
 
-    @cached_property
+        def gather(prefix: str, id: str) -> None:
+            for name, entry in self.store.listing(id).items():
+                if entry.mode == _FOLDER:
+                    gather(f"{prefix}{name}/", entry.blob)
+                else:
+                    found[prefix + name] = entry
+
+        gather("", self.id)
+        return found
+
+    @property
+    @per_tree
     def files(self) -> tuple[str, ...]:
         """The paths of the regular files."""
-        entries = self.entries.items()
-        return tuple(path for path, each in entries if not (each.is_link or each.is_submodule))
+        return tuple(path for path, each in self.entries.items() if stat.S_ISREG(each.mode))
 
     def entry(self, path: str) -> Entry | None:
-        try:
-            found = self.raw[path]
-        except (KeyError, ValueError):
-            return None
-        if isinstance(found, pygit2.Tree) or found.filemode is None:
-            return None
-        return Entry(found.filemode, str(found.id))
+        found: Entry | None = Entry(_FOLDER, self.id)
+        for name in path.split("/"):
+            if found is None or found.mode != _FOLDER:
+                return None
+            found = self.store.listing(found.blob).get(name)
+        return None if found is None or found.mode == _FOLDER else found
 
     def __contains__(self, path: str) -> bool:
         return self.entry(path) is not None
@@ -132,16 +202,16 @@ class Tree:
             parts = resolved.split("/")
             if parts[0] in ("", ".", "..") or ".git" in map(str.lower, parts) or "\0" in path:
                 raise UsageError(f"{path} is not a file inside the repository.")
-            for depth in range(1, len(parts) + 1):
-                entry = self.entry(prefix := "/".join(parts[:depth]))
+            for level in range(1, len(parts) + 1):
+                entry = self.entry(prefix := "/".join(parts[:level]))
                 if entry and entry.is_submodule:
                     raise UsageError(f"{path} is in the submodule {prefix}, another repository.")
                 if entry and entry.is_link:
                     target = os.fsdecode(self.read(prefix))
-                    joined = posixpath.join(posixpath.dirname(prefix), target, *parts[depth:])
+                    joined = posixpath.join(posixpath.dirname(prefix), target, *parts[level:])
                     resolved = posixpath.normpath(joined)
                     break
-                if entry and depth < len(parts):
+                if entry and level < len(parts):
                     raise UsageError(f"{path} cannot exist, as {prefix} is a file.")
             else:
                 return resolved
@@ -170,8 +240,8 @@ class Tree:
         folder, env = self.store.folder, self.store.new_index()
         await git(folder, "read-tree", self.id, env=env)
         complaint = ""
-        for text in _readings(patch):
-            flags = "--cached", "--whitespace=nowarn"
+        for text in readings(patch):
+            flags = "--cached", "--whitespace=nowarn", f"-p{depth(text)}"
             done = await try_git(folder, "apply", *flags, stdin=text, env=env)
             if done.ok:
                 return Tree(line(await git(folder, "write-tree", env=env)), self.store)
@@ -197,17 +267,6 @@ class Tree:
                     if file.mode != FileMode.LINK:
                         files[path] = File(Path(folder, path).read_bytes(), file.mode)
         return files
-
-
-def _readings(patch: bytes) -> Iterator[bytes]:
-    """A patch as it is, and then with the line ends that its headers show were converted."""
-    patch = patch.removeprefix(b"\xef\xbb\xbf")
-    patch += b"" if patch.endswith(b"\n") else b"\n"
-    if not patch.split(b"\n", 1)[0].endswith(b"\r"):
-        yield patch
-        return
-    yield patch.replace(b"\r\n", b"\n")
-    yield patch
 
 
 def _rewrite(

@@ -16,15 +16,15 @@ from seatrial.repo.repository import Repository, Snapshot
 from seatrial.repo.tree import Entry, File, Tree
 from seatrial.sandbox.backends import choose_sandbox
 from seatrial.sandbox.base import Install, Lease, Sandbox, Tools
+from seatrial.sandbox.copies import PARTS
 from seatrial.stacks.base import Stack
 from seatrial.stacks.detect import find_stacks
 from seatrial.stacks.junit import run_command
 from seatrial.stacks.problems import read_check
-from seatrial.stacks.results import Check, CheckKind, Request, Run
+from seatrial.stacks.results import BUILD_FAILED, Check, CheckKind, Request, Run
 from seatrial.stacks.workspace import Workspace
 
 T = TypeVar("T")
-BUILD_FAILED = "The build failed."
 FORMAT = 1
 """Part of every cache key: raise it when installs or results change their shape."""
 
@@ -103,7 +103,8 @@ class Environment:
             files = dict(self.contents.of(tree).entries)
             cache.save(folder / "installed.json", Installed(stage.output, files))
 
-        folder = await self.exits.enter_async_context(cache.entry("environments", key, build))
+        entry = cache.entry("environments", key, build, sealed=PARTS)
+        folder = await self.exits.enter_async_context(entry)
         if installed := cache.load(folder / "installed.json", Installed):
             return Built(folder, tools, installed)
         cache.remove(folder)

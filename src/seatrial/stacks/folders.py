@@ -13,3 +13,11 @@ def upwards(folder: str) -> Iterator[str]:
     yield folder
     while folder:
         yield (folder := posixpath.dirname(folder))
+
+
+def relative(path: str, folder: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{folder}")
+
+
+def within(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")

@@ -1,10 +1,13 @@
 """What a stack is asked to run, and what it answers."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 Status = Literal["passed", "failed", "skipped"]
 CheckKind = Literal["build", "typecheck", "lint"]
+BUILD_FAILED = "The build failed."
 
 
 @dataclass(frozen=True, order=True)
@@ -49,7 +52,7 @@ class Result:
     entered: frozenset[int] | None = None
     """The markers that it reached, imports aside. None where the runner cannot show that."""
 
-    @property
+    @cached_property
     def id(self) -> str:
         return "::".join((self.file, *self.name)) + (f"[{self.case}]" if self.case else "")
 
@@ -74,6 +77,22 @@ class Run:
     """False where only an exit code is known, which then stands as a single result."""
     wrong_copy: bool = False
     """Whether `error` is that the tests load changed code from elsewhere."""
+
+    @cached_property
+    def by_id(self) -> Mapping[str, Result]:
+        return {result.id: result for result in self.results}
+
+    def outcome(self, test: Result) -> Result | None:
+        """How a test ended in this run. A file or a suite that did not load fails it."""
+        if found := self.by_id.get(test.id):
+            return found
+        for depth in range(len(test.name)):
+            whole = self.by_id.get(Result(test.file, test.name[:depth], "failed").id)
+            if whole and whole.status == "failed":
+                return whole
+        if self.error.startswith(BUILD_FAILED):
+            return Result(test.file, (), "failed", message=self.error)
+        return None
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.folders import join
 
 
@@ -21,7 +20,7 @@ def directives(tree: Tree, path: str, verb: str) -> list[str]:
     return [line for line in lines if line]
 
 
-@lru_cache(maxsize=8)
+@per_tree
 def modules(tree: Tree) -> dict[str, str]:
     """Each module's folder, with its import path."""
     return {
@@ -44,7 +43,7 @@ def replacements(tree: Tree, folder: str) -> list[str]:
     return [join(folder, target) for target in targets if target.startswith(".")]
 
 
-@lru_cache(maxsize=8)
+@per_tree
 def packages(tree: Tree) -> dict[str, list[str]]:
     """The Go files of each folder."""
     found: dict[str, list[str]] = {}

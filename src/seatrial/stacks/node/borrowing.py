@@ -9,9 +9,9 @@ from pathlib import Path
 
 from seatrial.core import cache
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
+from seatrial.stacks.folders import join, upwards, within
 from seatrial.stacks.node.managers import manager
-from seatrial.stacks.node.packages import Layout, Package, folders_above, read_json, table, within
+from seatrial.stacks.node.packages import Layout, Package, read_json, table
 from seatrial.stacks.node.toolchain import satisfies
 
 _RECORDS = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".")
@@ -85,7 +85,7 @@ def _links_out(modules: Path, checkout: Path) -> Iterator[Path]:
 
 
 def _version(checkout: Path, package: Package, name: str) -> str | None:
-    for folder in folders_above(package.path("package.json")):
+    for folder in upwards(package.folder):
         if data := _read(checkout / folder / "node_modules" / name / "package.json"):
             return str(read_json(data).get("version", ""))
     return None

@@ -11,23 +11,17 @@ from dataclasses import replace
 
 from seatrial.core.process import Completed
 from seatrial.repo.syntax import parse
-from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import (
-    CODE,
-    Layout,
-    Package,
-    folders_above,
-    matches,
-    relative,
-    within,
-)
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import join, relative, upwards, within
+from seatrial.stacks.node.packages import CODE, Layout, Package, matches
 from seatrial.stacks.node.scripts import Reader, Step, part, typed_from, unquote, value_of
 from seatrial.stacks.node.shell import run_step
 from seatrial.stacks.problems import read_check
 from seatrial.stacks.results import Check, CheckKind, Problem
 from seatrial.stacks.workspace import Workspace
 
+MOST_FILES = 400
+"""In one command, which the shell takes as a single argument of at most 128 kB."""
 _CHECKED = (*CODE, ".vue", ".svelte")
 _LINTERS = {
     "eslint": ("eslint", r"eslint\.config\.\w+|\.eslintrc(\.\w+)?"),
@@ -67,7 +61,7 @@ def type_steps(tree: Tree, layout: Layout, changed: Sequence[str]) -> list[Step]
 
 
 def _nearest(tree: Tree, path: str, top: str) -> str | None:
-    configs = (join(f, "tsconfig.json") for f in folders_above(path) if within(f, top))
+    configs = (join(f, "tsconfig.json") for f in upwards(posixpath.dirname(path)) if within(f, top))
     return next((each for each in configs if each in tree), None)
 
 
@@ -105,7 +99,7 @@ def lint_steps(tree: Tree, layout: Layout, changed: Sequence[str]) -> Iterator[S
         if path.endswith(_CHECKED) and path in tree:
             for step in _linters(tree, layout, path):
                 groups[step].append(shlex.quote(f"./{relative(path, step.folder)}"))
-    for step, files in groups.items():
+    for step, files in ((s, some) for s, every in groups.items() for some in _batches(every)):
         options = part(step.words[1:], _LINT_VALUED)[0]
         pairs = zip(("", *options), options, strict=False)
         unwanted = re.compile(r"-[fo]$|--(fix|write|apply|cache|format|reporter|output-file)")
@@ -133,15 +127,17 @@ def _linters(tree: Tree, layout: Layout, path: str) -> Iterator[Step]:
         if calls := [step for step in scripted if step.program == name]:
             yield from [step for step in calls if _covers(step, path)][:1]
         elif layout.has(package, dependency):
-            configs = {
-                posixpath.dirname(p)
-                for p in tree.files
-                if re.fullmatch(config, posixpath.basename(p))
-            }
-            configs |= {
+            configs = _folders_with(tree, config) | {
                 p.folder for p in layout.all if name == "eslint" and "eslintConfig" in p.data
             }
-            yield from [Step(f, (name,)) for f in folders_above(path) if f in configs][:1]
+            above = upwards(posixpath.dirname(path))
+            yield from [Step(folder, (name,)) for folder in above if folder in configs][:1]
+
+
+@per_tree
+def _folders_with(tree: Tree, name: str) -> frozenset[str]:
+    places = map(posixpath.split, tree.files)
+    return frozenset(folder for folder, own in places if re.fullmatch(name, own))
 
 
 def _covers(step: Step, path: str) -> bool:
@@ -166,7 +162,11 @@ def _is_plain(tree: Tree, path: str) -> bool:
 def syntax_steps(workspace: Workspace, changed: Sequence[str]) -> list[Step]:
     files = [path for path in changed if _is_plain(workspace.tree, path)]
     words = "--no-warnings", "--experimental-vm-modules", f"{workspace.lease.probes}/syntax.cjs"
-    return [Step("", ("node", *map(shlex.quote, (*words, *files))))] if files else []
+    return [Step("", ("node", *map(shlex.quote, (*words, *some)))) for some in _batches(files)]
+
+
+def _batches(files: list[str]) -> list[list[str]]:
+    return [files[start : start + MOST_FILES] for start in range(0, len(files), MOST_FILES)]
 
 
 async def run_checks(workspace: Workspace, kind: CheckKind, steps: Sequence[Step]) -> Check | None:

@@ -3,11 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import CODE, Package, folders_above, packages
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import join, upwards
+from seatrial.stacks.node.packages import CODE, Package, packages
 
 _SPECIFIER = re.compile(
     r"""(?:\bfrom|\bimport\s*\(?|(?:[rR]equire\w*|\bresolve|[mM]ock|importActual|\bURL)\s*\()"""
@@ -51,7 +50,7 @@ def _targets(tree: Tree, path: str, name: str) -> Iterator[str]:
     if package := _named(tree).get("/".join(parts[:size])):
         rest = "/".join(parts[size:])
         yield from (package.folder, package.path(rest), package.path(f"src/{rest}"))
-    for folder in folders_above(path):
+    for folder in upwards(posixpath.dirname(path)):
         if folder in packages(tree) and not name.startswith("node:"):
             bare = re.sub(r"^[@~#$]/?", "", name)
             yield from (join(folder, bare), join(folder, f"src/{bare}"))
@@ -61,12 +60,12 @@ def _targets(tree: Tree, path: str, name: str) -> Iterator[str]:
                 yield join(folder, target + name.removeprefix(prefix))
 
 
-@lru_cache(maxsize=16)
+@per_tree
 def _named(tree: Tree) -> Mapping[str, Package]:
     return {package.name: package for package in packages(tree).values()}
 
 
-@lru_cache(maxsize=4096)
+@per_tree
 def _aliases(tree: Tree, folder: str) -> list[tuple[str, str]]:
     """The `paths` of TypeScript's configuration, which may hold comments and so is not JSON."""
     names = "tsconfig.json", "tsconfig.base.json", "tsconfig.app.json", "jsconfig.json"

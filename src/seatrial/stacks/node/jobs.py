@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
+from seatrial.stacks.folders import join, relative, within
 from seatrial.stacks.language import Role
 from seatrial.stacks.node.imports import resolve, specifiers
-from seatrial.stacks.node.packages import CODE, Layout, Package, relative, within
+from seatrial.stacks.node.packages import CODE, Layout, Package
 from seatrial.stacks.node.roles import role
 from seatrial.stacks.node.scripts import Reader, Step, typed_from, unquote
 from seatrial.stacks.node.suites import Plan, is_check, read_plan

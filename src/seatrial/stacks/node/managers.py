@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import SECTIONS, Layout, Package, read_yaml, table, within
+from seatrial.stacks.folders import join, within
+from seatrial.stacks.node.packages import SECTIONS, Layout, Package, read_yaml, table
 
 LOCKS = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock")
 _SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml", ".pnpmfile.cjs")

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from seatrial.core.text import decode
-from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import join, relative, within
 
 TYPED = (".ts", ".tsx", ".mts", ".cts")
 CODE = (*TYPED, ".js", ".jsx", ".mjs", ".cjs")
@@ -82,20 +81,6 @@ class Layout:
         return found[1:]
 
 
-def relative(path: str, folder: str) -> str:
-    return posixpath.relpath(f"/{path}", f"/{folder}")
-
-
-def within(path: str, folder: str) -> bool:
-    return not folder or path == folder or path.startswith(f"{folder}/")
-
-
-def folders_above(path: str) -> Iterator[str]:
-    """Nearest first, ending with the repository's root."""
-    while path:
-        yield (path := posixpath.dirname(path))
-
-
 def is_sample(folder: str) -> bool:
     return bool(_SAMPLE.search(folder))
 
@@ -136,7 +121,7 @@ def read_yaml(data: bytes) -> dict[str, Any]:
     return {}
 
 
-@lru_cache(maxsize=16)
+@per_tree
 def packages(tree: Tree) -> Mapping[str, Package]:
     """Every package of the tree, by folder, outer ones first."""
     paths = [p for p in tree.files if f"/{p}".endswith("/package.json")]
@@ -144,7 +129,7 @@ def packages(tree: Tree) -> Mapping[str, Package]:
     return {f: Package(f, read_json(tree.read(join(f, "package.json")))) for f in folders}
 
 
-@lru_cache(maxsize=64)
+@per_tree
 def layout(tree: Tree, folder: str) -> Layout:
     root = packages(tree).get(folder) or Package(folder, {})
     declared = root.data.get("workspaces")

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 from seatrial.core.text import decode
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
+from seatrial.stacks.folders import join, upwards
 from seatrial.stacks.language import Role
 from seatrial.stacks.node.imports import imports, specifiers
-from seatrial.stacks.node.packages import CODE, Layout, Package, folders_above
+from seatrial.stacks.node.packages import CODE, Layout, Package
 from seatrial.stacks.node.roles import role
 from seatrial.stacks.workspace import Workspace
 
@@ -53,7 +53,7 @@ def _importers(tree: Tree, layout: Layout, owner: Package, package: Package) -> 
 async def _published(workspace: Workspace, owner: Package, name: str) -> str:
     """The folder in which `owner` finds this name, unless it is a link into the tree."""
     root = workspace.lease.workspace
-    above = folders_above(owner.path("package.json"))
+    above = upwards(owner.folder)
     places = [join(root, join(folder, f"node_modules/{name}")) for folder in above]
     done = await workspace.run(["sh", "-c", _FIRST_FOLDER, "sh", *places])
     found = decode(done.stdout).strip().removeprefix(f"{root}/")

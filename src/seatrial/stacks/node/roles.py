@@ -4,14 +4,13 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import join, within
 from seatrial.stacks.language import Role
 from seatrial.stacks.node.blend import MIXED, TOOL
 from seatrial.stacks.node.imports import resolve, specifiers
-from seatrial.stacks.node.packages import CODE, Package, packages, within
+from seatrial.stacks.node.packages import CODE, Package, packages
 
 _CONFIG = re.compile(
     r"(vite(st)?|jest|mocha|ava|karma|playwright|cypress|babel|eslint|xo|oxlint|craco)"
@@ -95,7 +94,7 @@ def _holds_tests(tree: Tree, path: str, among_tests: bool) -> bool:
     return bool(_DEFINES_TESTS.search(text) or asserts)
 
 
-@lru_cache(maxsize=16)
+@per_tree
 def _named_by_config(tree: Tree) -> frozenset[str]:
     """The files that a runner loads because its configuration says so."""
     found = {path for package in packages(tree).values() for path in _in_package(tree, package)}

@@ -7,9 +7,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from seatrial.stacks.folders import join
+from seatrial.stacks.folders import join, relative
 from seatrial.stacks.node.language import SCRIPT
-from seatrial.stacks.node.packages import relative
 from seatrial.stacks.node.scripts import part, program, typed_from
 from seatrial.stacks.node.shell import script_variables
 from seatrial.stacks.node.suites import VALUED, Runner, Suite

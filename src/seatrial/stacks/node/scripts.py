@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import Layout, Package, matches, relative, strings, table
+from seatrial.stacks.folders import join, relative
+from seatrial.stacks.node.packages import Layout, Package, matches, strings, table
 
 _TOKEN = re.compile(
     r"""\d?[<>]+&?\s*[^\s;&|()]+|&&|\|\||[;&|()\n]"""

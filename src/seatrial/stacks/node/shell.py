@@ -3,15 +3,15 @@
 import posixpath
 
 from seatrial.core.process import Completed
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import Package, folders_above, packages
+from seatrial.stacks.folders import upwards
+from seatrial.stacks.node.packages import Package, packages
 from seatrial.stacks.node.scripts import Step
 from seatrial.stacks.workspace import Workspace
 
 
 def script_variables(workspace: Workspace, step: Step) -> dict[str, str]:
     root, known = workspace.lease.workspace, packages(workspace.tree)
-    folders = list(folders_above(join(step.folder, "package.json")))
+    folders = list(upwards(step.folder))
     bins = [posixpath.join(root, folder, "node_modules/.bin") for folder in folders]
     package = next((known[each] for each in folders if each in known), Package("", {}))
     return {

@@ -11,19 +11,13 @@ from seatrial.core.text import some
 from seatrial.repo.tree import Tree
 from seatrial.sandbox.base import Lease, Registry, Tools
 from seatrial.stacks.base import Stack
+from seatrial.stacks.folders import within
 from seatrial.stacks.language import Role
 from seatrial.stacks.node import borrowing, checks, jobs, managers, published, suites, toolchain
 from seatrial.stacks.node.build import Builder
 from seatrial.stacks.node.install import Installer
 from seatrial.stacks.node.language import JavaScript
-from seatrial.stacks.node.packages import (
-    Layout,
-    Package,
-    has_test_script,
-    layout,
-    project_folders,
-    within,
-)
+from seatrial.stacks.node.packages import Layout, Package, has_test_script, layout, project_folders
 from seatrial.stacks.node.registries import user_registries
 from seatrial.stacks.node.scripts import MANAGERS, commands, program, typed_from
 from seatrial.stacks.node.suites import Plan, Runner

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import Layout, Package, has_test_script, matches, relative
+from seatrial.stacks.folders import join, relative
+from seatrial.stacks.node.packages import Layout, Package, has_test_script, matches
 from seatrial.stacks.node.roles import node_test_files
 from seatrial.stacks.node.scripts import Reader, Step, part, program, unquote
 

@@ -6,15 +6,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import relative, within
 from seatrial.stacks.junit import run_command
 from seatrial.stacks.language import Role
 from seatrial.stacks.node.imports import specifiers
 from seatrial.stacks.node.jobs import out_dirs
 from seatrial.stacks.node.language import SCRIPT
-from seatrial.stacks.node.packages import TYPED, Layout, Package, relative, within
+from seatrial.stacks.node.packages import TYPED, Layout, Package
 from seatrial.stacks.node.roles import role
 from seatrial.stacks.node.runners import OUTSIDE, Picks, run_suite
 from seatrial.stacks.node.scripts import Step
@@ -57,11 +57,14 @@ class Tester:
         picks = self.request.picks
         runs = [run async for run in (self._all() if picks is None else self._picked(picks))]
         results, earlier = [], Counter[str]()
+        wanted = defaultdict[str, list[Pick]](list)
+        for pick in picks or ():
+            wanted[pick.file].append(pick)
         for run in runs:
             for result in run.results:
                 # Two suites may run one file, as with two settings.
                 suffix = f" run {earlier[result.id] + 1}" if earlier[result.id] else ""
-                if picks is None or not run.per_test or _was_picked(result, picks):
+                if picks is None or not run.per_test or _was_picked(result, wanted[result.file]):
                     results.append(replace(result, case=(result.case + suffix).strip()))
             earlier.update({result.id for result in run.results})
         return Run(
@@ -163,7 +166,7 @@ def has_types(tree: Tree, folder: str) -> bool:
     return any(not re.search(r"\.(d|test-d|tst)\.[cm]?ts$|(^|/)types?/", path) for path in typed)
 
 
-@lru_cache(maxsize=1024)
+@per_tree
 def _source(tree: Tree, path: str) -> str:
     """The file of the tree that `path` was compiled from, or else `path`."""
     if path in tree.entries:
@@ -184,8 +187,7 @@ def _was_picked(result: Result, picks: Sequence[Pick]) -> bool:
     if not result.name or result.name[-1] == OUTSIDE:
         return True
     return any(
-        pick.file == result.file
-        and len(pick.name) <= len(result.name)
+        len(pick.name) <= len(result.name)
         and all(part in ("*", own) for part, own in zip(pick.name, result.name, strict=False))
         for pick in picks
     )

@@ -11,8 +11,8 @@ from seatrial.core import process
 from seatrial.core.errors import CannotRun
 from seatrial.core.text import decode
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join
-from seatrial.stacks.node.packages import Package, folders_above, table
+from seatrial.stacks.folders import join, upwards
+from seatrial.stacks.node.packages import Package, table
 
 OLDEST = 16
 """The probes need this much."""
@@ -40,7 +40,7 @@ def satisfies(version: str, wanted: str) -> bool:
 def wanted_node(tree: Tree, root: Package) -> str:
     """A range of versions, or "" for any. A pinned version stands for its major release."""
     pins = [root.table("volta").get("node", "")]
-    for folder in folders_above(root.path("package.json")):
+    for folder in upwards(root.folder):
         pins += (tree.text(join(folder, name)) for name in (".nvmrc", ".node-version"))
         pins += re.findall(r"^node(?:js)? +(\S+)", tree.text(join(folder, ".tool-versions")), re.M)
     for pin in pins:

@@ -4,12 +4,13 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
+from seatrial.stacks.folders import join, upwards
 
+# Starting at a line end, and not at `^`, makes the search several times quicker.
 _IMPORT = re.compile(
-    r"^[ \t]*(?:from +([\w.]+) +)?import[ \t]+(\([^)]*\)|(?:[^\n\\#;]|\\\r?\n)+)", re.MULTILINE
+    r"\n[ \t]*+(?:from +([\w.]+) +)?import[ \t]+(\([^)]*\)|(?:[^\n\\#;]|\\\r?\n)+)"
 )
 # As given to mock.patch, import_module, `python -m` or a framework's settings.
 _DOTTED_STRING = re.compile(r"""["'](\w+(?:\.\w+)+)[:"']|(?:import_module\(|-m", )["'](\w+)["']""")
@@ -18,7 +19,7 @@ _SOURCE_FOLDERS = ("src", "lib", "python")
 
 def imported_names(text: str) -> Iterator[str]:
     """Dotted names, in which the last part may be no module. Relative ones keep their dots."""
-    for origin, names in _IMPORT.findall(text):
+    for origin, names in _IMPORT.findall(f"\n{text}"):
         prefix = origin if not origin or origin.endswith(".") else f"{origin}."
         for name in re.sub(r"#.*|\bas +\w+", "", names).split(","):
             yield prefix + name.strip("()\\ \t\r\n")
@@ -28,7 +29,7 @@ def _dotted(path: str) -> list[str]:
     return path.removesuffix(".py").removesuffix("/__init__").split("/")
 
 
-@lru_cache(maxsize=8)
+@per_tree
 def _modules(tree: Tree) -> Mapping[str, Sequence[str]]:
     """Each file by every name that it has from a folder that is not itself a package."""
     files, found = set(tree.files), defaultdict(list)
@@ -50,12 +51,14 @@ def imports(tree: Tree, path: str) -> set[str]:
         for end in range(1, len(parts) + 1):
             found.update(modules.get(".".join(parts[:end]), ()))
         found.update(modules.get(f"{name}.__main__", ()))
-    folder = path
-    while folder:
-        folder = posixpath.dirname(folder)
-        unasked = ["__init__.py", *(["conftest.py"] if "test" in path else [])]
-        found.update(each for name in unasked if (each := posixpath.join(folder, name)) in tree)
+    for name in ("__init__.py", "conftest.py") if "test" in path else ("__init__.py",):
+        found.update(_at_or_above(tree, posixpath.dirname(path), name))
     return found - {path}
+
+
+@per_tree
+def _at_or_above(tree: Tree, folder: str, name: str) -> list[str]:
+    return [path for each in upwards(folder) if (path := join(each, name)) in tree]
 
 
 def module_name(tree: Tree, path: str) -> str | None:

@@ -3,11 +3,11 @@
 import posixpath
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import translate
-from functools import cached_property, lru_cache
+from functools import cached_property
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_content, per_tree
 from seatrial.stacks.language import Role
 from seatrial.stacks.python.imports import imported_names
 from seatrial.stacks.python.project import ASIDE, Project, project_at
@@ -29,10 +29,11 @@ PLUGIN_SIGNS = {
 }
 """Tests use a plugin without importing it."""
 _NEEDS_PYTEST = re.compile(
-    r"^(?:async +)?def +test(?!_?suite\b)|^class +Test\w*(?:\((?:object)?\))?:", re.M
+    r"\n(?:(?:async +)?def +test(?!_?suite\b)|class +Test\w*(?:\((?:object)?\))?:)"
 )
 
 
+@per_tree
 def find_folders(tree: Tree) -> list[str]:
     """The folder of each project. One with no tests is part of the project around it, if any."""
     code = [path for path in tree.files if path.endswith(".py") and not ASIDE.search(path)]
@@ -53,10 +54,10 @@ def find_folders(tree: Tree) -> list[str]:
 
 
 def _test_files(project: Project) -> list[str]:
-    code = (name for name in project.files if name.endswith(".py") and not ASIDE.search(name))
     globs = ["test*.py", "*_test.py", "*_tests.py", *project.pytest_words("python_files")]
     named = re.compile("|".join(translate(f"*/{glob}") for glob in globs))
-    likely = (name for name in code if named.match(f"/{name}"))
+    code = (name for name in project.files if name.endswith(".py"))
+    likely = (name for name in code if named.match(f"/{name}") and not ASIDE.search(name))
     return [name for name in likely if role(project.tree, project.path(name)) is Role.TEST]
 
 
@@ -85,28 +86,19 @@ def _has_code(tree: Tree, folder: str, found: list[str], code: list[str]) -> boo
 
 
 @dataclass(frozen=True)
-class _Blob:
-    """Equal by content, so that the trees of a proof share what was read of their files."""
-
-    id: str
-    tree: Tree = field(compare=False)
-    path: str = field(compare=False)
-
-
-@dataclass(frozen=True)
 class _Facts:
     modules: frozenset[str]
     has_plain_tests: bool
     loads_tests: bool
 
 
-@lru_cache(maxsize=4096)
-def _facts_of(blob: _Blob) -> _Facts:
-    text = blob.tree.text(blob.path)
-    plugins = (name for name, sign in PLUGIN_SIGNS.items() if re.search(sign, text))
+@per_content
+def _facts_of(text: str) -> _Facts:
+    hinted = (name for name in PLUGIN_SIGNS if name.removeprefix("pytest_") in text)
+    plugins = (name for name in hinted if re.search(PLUGIN_SIGNS[name], text))
     names = (*imported_names(text), *_SKIPS_WITHOUT.findall(text), *plugins)
     modules = frozenset(name.partition(".")[0] for name in names)
-    return _Facts(modules, bool(_NEEDS_PYTEST.search(text)), "def load_tests" in text)
+    return _Facts(modules, bool(_NEEDS_PYTEST.search(f"\n{text}")), "def load_tests" in text)
 
 
 @dataclass(frozen=True)
@@ -136,8 +128,7 @@ class Suite:
     @cached_property
     def _facts(self) -> list[_Facts]:
         paths = map(self.project.path, (*self.files, *self.conftests))
-        tree = self.project.tree
-        return [_facts_of(_Blob(tree.entries[path].blob, tree, path)) for path in paths]
+        return [_facts_of(self.project.tree, path) for path in paths]
 
     @cached_property
     def modules(self) -> frozenset[str]:
@@ -159,10 +150,10 @@ class Suite:
         return "test_suite" in self.project.setup or any(each.loads_tests for each in self._facts)
 
 
-@lru_cache(maxsize=64)
-def _suite_of(project: Project, store: object) -> Suite:
-    return Suite(project)
+@per_tree
+def _suite_at(tree: Tree, folder: str) -> Suite:
+    return Suite(project_at(tree, folder))
 
 
 def suite_of(project: Project) -> Suite:
-    return _suite_of(project, project.tree.store)
+    return _suite_at(project.tree, project.folder)

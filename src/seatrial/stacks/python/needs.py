@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import lru_cache
 
 from packaging.utils import canonicalize_name
 
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.python.checks import tools_of
 from seatrial.stacks.python.command import detect_command
 from seatrial.stacks.python.declared import Group, groups, name_of
@@ -73,11 +73,12 @@ class Needs:
 
 
 def needs_of(project: Project) -> Needs:
-    return _needs_of(project, project.tree.store)
+    return _needs_at(project.tree, project.folder)
 
 
-@lru_cache(maxsize=64)
-def _needs_of(project: Project, store: object) -> Needs:
+@per_tree
+def _needs_at(tree: Tree, folder: str) -> Needs:
+    project = project_at(tree, folder)
     found, modules = groups(project), suite_of(project).modules
     usable = [group for group in found if not _FOR_OTHER_SETUPS.fullmatch(group.name)]
     own = _lines(found, re.compile(""))

@@ -9,12 +9,12 @@ import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 
 Table = Mapping[str, Any]
 ASIDE = re.compile(
@@ -117,10 +117,10 @@ class Project:
         return self.tree.text(self.path(name))
 
     def toml(self, name: str) -> Table:
-        return parse_toml(self.text(name)) or {}
+        return (name in self and parse_toml(self.text(name))) or {}
 
     def ini(self, name: str) -> Table:
-        return parse_ini(self.text(name)) or {}
+        return (name in self and parse_ini(self.text(name))) or {}
 
     @cached_property
     def files(self) -> tuple[str, ...]:
@@ -200,11 +200,6 @@ class Project:
         return tuple(match[1] for match in found if not ASIDE.search(match[0]))
 
 
-@lru_cache(maxsize=512)
-def _project_at(tree: Tree, folder: str, store: object) -> Project:
-    return Project(tree, folder)
-
-
+@per_tree
 def project_at(tree: Tree, folder: str) -> Project:
-    # Equal trees can be of different stores, and a store is deleted when its job ends.
-    return _project_at(tree, folder, tree.store)
+    return Project(tree, folder)

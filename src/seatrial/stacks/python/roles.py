@@ -4,9 +4,8 @@ import posixpath
 import re
 import sys
 from fnmatch import fnmatchcase
-from functools import lru_cache
 
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_content, per_tree
 from seatrial.stacks.language import Role
 from seatrial.stacks.python.project import project_at
 
@@ -30,7 +29,7 @@ _MAYBE_TEST_FOLDER = re.compile(r"test|testing|test[-_]\w+|specs?|e2e", re.IGNOR
 _DATA_FOLDER = re.compile(r"/(?:test[-_]?)?(?:data|samples|_*snapshots_*|expected|golden)/")
 _TEST_NAME = re.compile(r"(?:test\w*|\w+_tests?)\.py")
 _DEFINES_TESTS = re.compile(
-    rb"^[ \t]*(?:async +)?def +(?:test|load_tests)|^class +(?:Test|\w+\(.*Test)", re.MULTILINE
+    r"^[ \t]*(?:async +)?def +(?:test|load_tests)|^class +(?:Test|\w+\(.*Test)", re.MULTILINE
 )
 _CHECKS_RESULTS = re.compile(rb"^\s*(?:self\.)?assert|TestCase|import pytest", re.MULTILINE)
 _RUNNER_MODULE = re.compile(r"_?pytest(?:_\w+)?|pluggy|xdist|iniconfig|seatrial_\w+")
@@ -76,6 +75,7 @@ def _in_package(tree: Tree, path: str) -> bool:
     return posixpath.join(posixpath.dirname(path), "__init__.py") in tree
 
 
+@per_tree
 def _is_test_folder(tree: Tree, folder: str) -> bool:
     while folder:
         name = posixpath.basename(folder)
@@ -91,7 +91,7 @@ def _is_test_folder(tree: Tree, folder: str) -> bool:
     return False
 
 
-@lru_cache(maxsize=16)
+@per_tree
 def _folders_with_tests(tree: Tree) -> frozenset[str]:
     """Those that hold a test_*.py, at any depth, unless a `tests` folder lies between."""
     found = set()
@@ -108,18 +108,27 @@ def _is_named_as_test(tree: Tree, path: str) -> bool:
     folder, name = posixpath.split(path)
     if _TEST_NAME.fullmatch(name.replace("-", "_").replace(" ", "_")):
         return True
+    return any(fnmatchcase(f"/{path}", f"*/{glob}") for glob in _test_globs(tree, folder))
+
+
+@per_tree
+def _test_globs(tree: Tree, folder: str) -> list[str]:
     lineage = project_at(tree, folder).lineage
-    globs = (glob for project in lineage for glob in project.pytest_words("python_files"))
-    return any(fnmatchcase(f"/{path}", f"*/{glob}") for glob in globs)
+    return [glob for project in lineage for glob in project.pytest_words("python_files")]
 
 
 def _holds_tests(tree: Tree, path: str, among_tests: bool) -> bool:
     """A name is not enough: a library can have a tests.py of its own, full of `test_odd`."""
-    data = tree.read(path).removeprefix(b"\xef\xbb\xbf")
     if path not in tree:
         return among_tests or posixpath.basename(path).startswith("test_")
     if among_tests or not _in_package(tree, path):
-        return bool(_DEFINES_TESTS.search(data))
+        return _defines_tests(tree, path)
+    data = tree.read(path).removeprefix(b"\xef\xbb\xbf")
     if posixpath.basename(path) == "tests.py" and b"TestCase" in data:
         return True
     return bool(re.search(rb"def +test_", data) and _CHECKS_RESULTS.search(data))
+
+
+@per_content
+def _defines_tests(text: str) -> bool:
+    return bool(_DEFINES_TESTS.search(text))

@@ -29,14 +29,21 @@ async def run_suite(
         "trace": request.trace,
         "collect": collect,
         "workspace": root,
-        "modules": {name: f"{root}/{path}" for path in code if (name := module_name(tree, path))},
     }
+    modules = [{name: f"{root}/{path}"} for path in code if (name := module_name(tree, path))]
     picks = [(f"{root}/{pick.file}", *pick.name) for pick in request.picks or ()]
     files = sorted({posixpath.relpath(file, f"{root}/{workspace.folder}") for file, *_ in picks})
     shown = replace(command, arguments=(*command.arguments, *files)) if picks else command
     if collect and command.is_pytest:
         command = replace(command, arguments=(*command.arguments, "--collect-only", "-qq"))
     start = f"import sys; sys.path[0] = {workspace.lease.probes!r}; {_MAIN}"
-    argv = ["python", "-c", start, *map(json.dumps, [header, *picks]), "--", *command.arguments]
+    argv = [
+        "python",
+        "-c",
+        start,
+        *map(json.dumps, [header, *modules, *picks]),
+        "--",
+        *command.arguments,
+    ]
     env = _VARIABLES | command.env
     return await run_tests(workspace, request, argv, command=str(shown), env=env)

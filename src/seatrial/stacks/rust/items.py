@@ -10,7 +10,7 @@ from functools import lru_cache
 from ast_grep_py import SgNode
 
 from seatrial.repo.syntax import parse, span
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 
 Name = tuple[str, ...]
 _TEST = re.compile(r"#\[\s*(\w+::)*(\w*test|test_case|test_matrix|quickcheck)\b")
@@ -128,7 +128,7 @@ def _declarations(holder: Item, only_in_tests: bool) -> Iterator[tuple[Name, str
                 yield (*holder.name, name), "", hidden
 
 
-@lru_cache(maxsize=1024)
+@per_tree
 def crate_modules(tree: Tree, root: str) -> tuple[Module, ...]:
     """The files of the crate that starts at `root`, under any features."""
     found, pending = [], [(Module(root, (), False), True, frozenset([root]))]

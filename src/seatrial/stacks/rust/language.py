@@ -3,13 +3,12 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import ClassVar
 
 from ast_grep_py import Config, SgNode
 
 from seatrial.repo.syntax import Definition, span
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.cases import UNBUILT
 from seatrial.stacks.language import Language, Role, TestDefinition
 from seatrial.stacks.rust.examples import examples_in
@@ -144,7 +143,7 @@ def _head(function: Definition) -> str:
     return function.node.text().partition("{")[0]
 
 
-@lru_cache(maxsize=256)
+@per_tree
 def _built(tree: Tree, folder: str) -> dict[str, bool]:
     """The files of a package's library and programs, and whether only tests compile each."""
     found: dict[str, bool] = {}

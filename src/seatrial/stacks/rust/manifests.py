@@ -4,13 +4,12 @@ import posixpath
 import tomllib
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from seatrial.core.text import decode
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.folders import join, upwards
 
 Table = dict[str, Any]
@@ -51,7 +50,7 @@ def read_manifest(data: bytes) -> Table | None:
     return manifest
 
 
-@lru_cache(maxsize=8)
+@per_tree
 def crates(tree: Tree) -> dict[str, Table]:
     """Each manifest, by its folder."""
     paths = (path for path in tree.files if posixpath.basename(path) == "Cargo.toml")

@@ -1,8 +1,8 @@
 """Runs a test command with the probes in place.
 
-Its arguments: REQUEST [PICK ...] -- (-m MODULE | SCRIPT) [ARGUMENT ...]
+Its arguments: REQUEST [{NAME: PATH} ...] [PICK ...] -- (-m MODULE | SCRIPT) [ARGUMENT ...]
 
-The request and each pick are JSON, in arguments of their own since one argument's size is limited.
+All are JSON. Each changed module and each pick has its own, since one argument's size is limited.
 """
 
 from __future__ import annotations
@@ -19,9 +19,11 @@ from .shared import Channel, wrong_copy
 
 def read_request(words: list[str]) -> dict[str, Any]:
     request: dict[str, Any] = json.loads(words[0])
-    picks = [(os.path.realpath(file), *name) for file, *name in map(json.loads, words[1:])]
+    parts = [json.loads(word) for word in words[1:]]
+    picks = [(os.path.realpath(each[0]), *each[1:]) for each in parts if isinstance(each, list)]
+    modules = (pair for each in parts if isinstance(each, dict) for pair in each.items())
     request["picks"] = picks if request["picked"] else None
-    request["modules"] = {name: os.path.realpath(path) for name, path in request["modules"].items()}
+    request["modules"] = {name: os.path.realpath(path) for name, path in modules}
     return request
 
 

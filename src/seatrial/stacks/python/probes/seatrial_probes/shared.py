@@ -80,14 +80,11 @@ def load_alarm(request: dict[str, Any]) -> Alarm:
     return Alarm(max(request["seconds"], SHORTEST_LOAD_SECONDS))
 
 
-def is_picked(pick: Sequence[Any], file: str, name: Sequence[str]) -> bool:
-    """A pick is a file's real path, and then the start of a name."""
+def is_picked(pick: Sequence[Any], name: Sequence[str]) -> bool:
+    """Whether it asks for a test of its file. A pick is a real path, then the start of a name."""
     wanted = pick[1:]
-    return (
-        file == pick[0]
-        and len(wanted) <= len(name)
-        and all(part in ("*", name[index]) for index, part in enumerate(wanted))
-    )
+    fits = (part in ("*", name[index]) for index, part in enumerate(wanted))
+    return len(wanted) <= len(name) and all(fits)
 
 
 def wrong_copy(request: dict[str, Any]) -> str:

@@ -128,7 +128,7 @@ class Collector:
             file, name, _ = identify(config, item.nodeid)
             by_file.setdefault(file, []).append((item, name))
         return [
-            [item for item, name in by_file.get(pick[0], ()) if is_picked(pick, pick[0], name)]
+            [item for item, name in by_file.get(pick[0], ()) if is_picked(pick, name)]
             for pick in picks
         ]
 

@@ -156,7 +156,10 @@ class Result(unittest.TestResult):
 class Session:
     def __init__(self, request: dict[str, Any], channel: Channel) -> None:
         self.request, self.channel, self.picks = request, channel, request["picks"]
-        self.files = sorted({pick[0] for pick in self.picks or () if os.path.isfile(pick[0])})
+        self.by_file: dict[str, list[Any]] = {}
+        for pick in self.picks or ():
+            self.by_file.setdefault(pick[0], []).append(pick)
+        self.files = sorted(filter(os.path.isfile, self.by_file))
         self.running = self.ended = False
 
     def select(self, suite: Any) -> list[Any]:
@@ -166,19 +169,28 @@ class Session:
             with load_alarm(self.request).armed():
                 tests = flatten(load(file)) if file.endswith(".py") else ()
             found += [(test, *identify(test)) for test in tests]
-        return [
-            test
-            for test, file, name in found
-            if any(is_picked(pick if name else pick[:1], file, name) for pick in self.picks)
-        ]
+        return [test for test, file, name in found if self.asking(file, name)]
+
+    def asking(self, file: str, name: list[str]) -> list[Any]:
+        """The picks that ask for a test. Any of a file's does for its failure to load."""
+        return [each for each in self.by_file.get(file, ()) if not name or is_picked(each, name)]
 
     def finds_every_name(self, tests: list[Any]) -> bool:
-        found = [identify(test) for test in tests]
-        return all(
-            any(is_picked(pick if name else pick[:1], file, name) for file, name in found)
-            for pick in self.picks
-            if pick[1:] and pick[0] in self.files
-        )
+        met = {pick for test in tests for pick in self.asking(*identify(test))}
+        return all(pick in met for file in self.files for pick in self.by_file[file] if pick[1:])
+
+    def narrow_discovery(self) -> None:
+        """Have it load the picked files alone: all of Django's take ten times as long."""
+        loader: Any = unittest.TestLoader
+        matches = loader._match_path
+
+        def is_wanted(instance: Any, name: str, path: str, pattern: str) -> bool:
+            # A runner sets up only what the tests that it found need, such as a database.
+            finds_all = all(matches(instance, os.path.basename(f), f, pattern) for f in self.files)
+            picked = os.path.realpath(path) in self.by_file
+            return bool(matches(instance, name, path, pattern)) and (picked or not finds_all)
+
+        loader._match_path = is_wanted
 
     def run(self, suite: Any) -> Result:
         if self.picks is not None:
@@ -214,6 +226,8 @@ def run(
         if session.finds_every_name(tests):
             session.run(unittest.TestSuite(tests))
             return session.ended
+    elif session.files:
+        session.narrow_discovery()
     try:
         start(command)
     except Exception:
