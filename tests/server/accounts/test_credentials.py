@@ -195,6 +195,7 @@ def expired(service, ada, github):
     return lambda *_: github_token(service, ada.account.id)
 
 
+@pytest.mark.slow
 @on_both
 def test_workers_that_find_a_token_expired_refresh_it_once(service, github, expired):
     before = set(github.tokens)

@@ -80,7 +80,9 @@ def test_a_rule_that_could_match_nobody_is_refused(service, admin):
     assert [rule.value for rule in rows(service, Rule)] == ["example.com"]
 
 
-@on_both
+@pytest.mark.parametrize(
+    "database_url", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)], indirect=True
+)
 @pytest.mark.parametrize("how", ["removed", "rule deleted", "left the group"])
 def test_all_that_ends_with_a_persons_access(app, service, provider, models, admin, how):
     allow(admin, "group", "crew")
@@ -141,6 +143,7 @@ def test_someone_whom_another_rule_allows_stays(app, service, provider, admin):
     assert not inside(ada) and inside(admin)
 
 
+@pytest.mark.slow
 @on_both
 def test_nobody_slips_in_while_the_rules_go(service):
     rules = [people.allow(service, "domain", "work.test"), people.allow(service, "group", "crew")]
@@ -185,3 +188,12 @@ def test_the_servers_own_admin_cannot_be_locked_out(service, admin):
     assert act(admin, own, "remove").status_code == 409
     assert act(admin, own, "role", admin="no").status_code == 409
     assert act(admin, add_team(service), "remove").status_code == 404
+
+
+@pytest.mark.parametrize("server_table", [{}])
+def test_a_new_server_says_what_to_set_up(app, admin):
+    assert "/sign-in/callback" in admin.get("/admin/people").text
+    assert "/settings/github/callback" in admin.get("/settings/github").text
+    assert "Add a key" in admin.get("/settings/model").text
+    page = visitor(app).get("/sign-in").text
+    assert "seatrial token link" in page and "single sign-on" not in page

@@ -67,6 +67,7 @@ def test_a_link_sent_from_another_site_is_refused_and_kept(app, service):
     assert inside(client)
 
 
+@pytest.mark.slow
 @on_both
 def test_of_many_at_once_one_admin_is_made_and_one_link_is_used(app, service):
     with ThreadPoolExecutor(4) as pool:

@@ -23,7 +23,7 @@ def _people(request: Request, service: Service, caller: Identity, **shown: Any) 
     with service.db.read() as db:
         everyone = db.scalars(select(Account).where(~Account.team).order_by(Account.name)).all()
         rules, dependants = people.rules(db), people.dependants(db)
-    context = {
+    context: dict[str, Any] = {
         "people": [(person, people.admitting(rules, person)) for person in everyone],
         "rules": [(rule, dependants.get(rule.id, [])) for rule in rules.values()],
         "operator": OPERATOR,
@@ -86,7 +86,12 @@ def _plan(
     """With no name, the form of a new plan, which begins like the default."""
     with service.db.read() as db:
         plan = plans.find(db, name or service.server.default_plan)
-    context = {"name": name, "plan": plan, "labels": plans.LABELS, "most": plans.MOST_CANDIDATES}
+    context: dict[str, Any] = {
+        "name": name,
+        "plan": plan,
+        "labels": plans.LABELS,
+        "most": plans.MOST_CANDIDATES,
+    }
     return render(request, caller, "accounts/plan.html", **context | shown)
 
 

@@ -1,9 +1,9 @@
 """Tokens, the model key and GitHub. Only a signed-in browser gets here, never a token."""
 
+import asyncio
 from typing import Any
 from uuid import UUID
 
-from anyio import from_thread
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import delete, select
 
@@ -26,7 +26,7 @@ def _tokens(request: Request, service: Service, caller: Identity, **shown: Any) 
     theirs = select(Token).where(Token.person_id == caller.person.id)
     with service.db.read() as db:
         tokens = db.scalars(theirs.order_by(Token.created_at.desc())).all()
-    context = {"tokens": tokens, "secret": None, "url": service.server.public_url}
+    context: dict[str, Any] = {"tokens": tokens, "secret": None, "url": service.server.public_url}
     return render(request, caller, "accounts/tokens.html", **context | shown)
 
 
@@ -62,7 +62,7 @@ def _model(request: Request, service: Service, caller: Identity, **shown: Any) -
         modelless = (workers := alive(db)) and not any(worker.model for worker in workers)
     providers = {name: each.title for name, each in model_keys.PROVIDERS.items()}
     usual = [each.base_url for each in model_keys.PROVIDERS.values()]
-    context = {
+    context: dict[str, Any] = {
         "saved": saved,
         "providers": providers,
         "custom_url": saved.base_url if saved and saved.base_url not in usual else "",
@@ -81,7 +81,7 @@ def save_model(request: Request, service: Serving, caller: SignedIn, form: Poste
     fields = (str(form.get(name, "")) for name in ("provider", "model", "base_url", "key"))
     try:
         own = model_keys.parse(service, *fields)
-        said = from_thread.run(model_keys.try_key, service, own)
+        said = asyncio.run(model_keys.try_key(service, own))
     except Refusal as refusal:
         return _model(request, service, caller, refusal=refusal, form=form)
     row = ModelKey(account_id=caller.account.id, model=own.model, base_url=own.base_url)
@@ -103,7 +103,11 @@ def _github(request: Request, service: Service, caller: Identity, **shown: Any) 
     with service.db.read() as db:
         link = db.get(GitHubLink, caller.person.id)
     callback = service.server.public_url + github.CALLBACK
-    context = {"connection": link, "github": service.server.github, "callback": callback}
+    context: dict[str, Any] = {
+        "connection": link,
+        "github": service.server.github,
+        "callback": callback,
+    }
     return render(request, caller, "accounts/github.html", **context | shown)
 
 

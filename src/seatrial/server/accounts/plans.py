@@ -67,10 +67,10 @@ def terms(form: Mapping[str, object]) -> Terms:
 
 
 def save(db: Session, terms: Terms, *, new: bool) -> None:
-    if new and db.get(Plan, terms.name):
-        raise Refusal("CONFLICT", f"There is a {terms.name} plan already.", "Edit that one.")
     if not new:
         find(db, terms.name)
+    elif db.get(Plan, terms.name):
+        raise Refusal("CONFLICT", f"There is a {terms.name} plan already.", "Edit that one.")
     db.merge(Plan(**terms.model_dump()))
 
 

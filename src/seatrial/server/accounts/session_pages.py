@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import quote, unquote
 from uuid import UUID
 
@@ -29,7 +29,7 @@ def local(path: str) -> str:
 
 def _page(request: Request, service: Service, back: str, refusal: Refusal | None) -> Response:
     start = f"{service.server.public_url}/sign-in/start?next={quote(local(back))}"
-    context = {"start": service.server.oidc.issuer and start, "next": local(back)}
+    context: dict[str, Any] = {"start": service.server.oidc.issuer and start, "next": local(back)}
     return render(request, None, "accounts/sign_in.html", refusal=refusal, **context)
 
 
