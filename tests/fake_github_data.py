@@ -37,7 +37,7 @@ class Hosted:
         self.web = f"{self.github.site}/{self.full_name}"
         self.url = f"{self.web}.git"
         self.objects = pygit2.Repository(self.bare)
-        self.default_branch = self.objects.head.shorthand
+        self.default_branch = self.objects.references["HEAD"].target.removeprefix("refs/heads/")
 
     @property
     def token_writers(self):

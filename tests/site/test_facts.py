@@ -67,6 +67,7 @@ def test_what_it_backs_is_left(text):
         ("Crew", "$1,200", True),
         ("Standard", "$9", True),
         ("Solo", "$1,200", False),
+        ("Standard", "$1,200", False),
         ("Solo", "$10", False),
         ("Crew", "300", False),
         ("Standard", "Free", False),
@@ -74,4 +75,18 @@ def test_what_it_backs_is_left(text):
     ],
 )
 def test_a_price_is_the_one_that_the_brief_gives_its_plan(plan, price, backed):
-    assert FACTS.has_price(price, plan, ["Solo", "Crew", "Standard"]) is backed
+    assert FACTS.has_price(plan, {"Solo": "[price]", "Crew": "$1,200"} | {plan: price}) is backed
+
+
+@pytest.mark.parametrize(
+    "brief",
+    [
+        "$5 for Basic, $10 for Pro.",
+        "Basic\n- $5 a month\n\nPro\n- $10 a month",
+        "| Basic | Pro |\n|---|---|\n| $5 | $10 |",
+        "Two plans, at $5 and $10.",
+    ],
+)
+def test_prices_are_found_however_the_brief_lays_them_out(brief):
+    shown = {"Basic": "$5", "Pro": "$10"}
+    assert all(Facts(brief).has_price(plan, shown) for plan in shown)

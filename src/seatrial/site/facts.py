@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -114,20 +114,24 @@ class Facts:
             for whole in (each.casefold().rstrip("/") for each in _ADDRESS.findall(self.brief))
         )
 
-    def has_price(self, price: str, plan: str, plans: Sequence[str]) -> bool:
+    def has_price(self, plan: str, shown: Mapping[str, str]) -> bool:
         """`Free` is a price too, and a bare number is none. One plan cannot take another's."""
-        if not (asked := _prices(price)):
+        if not (asked := _prices(price := shown[plan])):
             return not _FIGURE.search(price) and self.says(price)
-        own = set().union(*map(_prices, self._passages(plan, plans)))
-        return asked <= (own or _prices(self.brief)) and not self.inventions(price)
+        beside = {name: self._prices_beside(name, shown) for name in shown}
+        taken = {each for name in shown for each in beside[name] & _prices(shown[name])}
+        return asked <= (beside[plan] or _prices(self.brief) - taken) and not self.inventions(price)
 
-    def _passages(self, plan: str, plans: Sequence[str]) -> Iterator[str]:
+    def _prices_beside(self, plan: str, plans: Iterable[str]) -> set[str]:
         """From the start of each clause that names a plan, to the next mention of any plan."""
         names = "|".join(map(re.escape, sorted(plans, key=len, reverse=True)))
         parts = re.split(rf"(?<!\w)({names})(?!\w)", self.brief, flags=re.IGNORECASE)
-        for before, name, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
-            if name.casefold() == plan.casefold():
-                yield re.split(r"[,.;]\s|\n", before)[-1] + name + after
+        return {
+            price
+            for before, name, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False)
+            if name.casefold() == plan.casefold()
+            for price in _prices(re.split(r"[,.;]\s|\n", before)[-1] + name + after)
+        }
 
     def inventions(self, text: str) -> list[Invention]:
         """In order, and none within another."""

@@ -142,11 +142,11 @@ class _Editor:
         return Figure(value, self.prose(figure.label))
 
     def pricing(self, pricing: Pricing) -> Pricing:
-        names = [plan.name for plan in pricing.plans]
-        return replace(pricing, plans=tuple(self.plan(plan, names) for plan in pricing.plans))
+        shown = {plan.name: plan.price for plan in pricing.plans}
+        return replace(pricing, plans=tuple(self.plan(plan, shown) for plan in pricing.plans))
 
-    def plan(self, plan: Plan, names: list[str]) -> Plan:
-        backed = self.facts.has_price(plan.price, plan.name, names)
+    def plan(self, plan: Plan, shown: dict[str, str]) -> Plan:
+        backed = self.facts.has_price(plan.name, shown | {plan.name: plan.price})
         return plan if backed else replace(plan, price=self.blank("price", plan.price))
 
     def document(self, page: Document) -> Document:

@@ -20,7 +20,6 @@ LABELS = {
     "prompt": "Brief",
     "repo_url": "Repository",
     "folder": "Folder",
-    "overwrite": "Overwrite",
     "approval_mode": "Approval",
 }
 router = APIRouter(include_in_schema=False)
@@ -50,8 +49,9 @@ def _form(request: Request, service: Service, caller: Identity, **refused: Any) 
 
 def _submission(form: FormData) -> Submission:
     fields = {name: text for name in LABELS if (text := str(form.get(name, "")).strip())}
+    fixed = {"task_type": "scaffold", "overwrite": "overwrite" in form}
     try:
-        return Submission.model_validate(fields | {"task_type": "scaffold"})
+        return Submission.model_validate(fields | fixed)
     except ValidationError as error:
         faults = " ".join(f"{LABELS[str(e['loc'][0])]}: {e['msg']}." for e in error.errors())
         raise Refusal("INVALID", faults, "Correct it, and send it again.") from error

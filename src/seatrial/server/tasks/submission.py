@@ -18,6 +18,7 @@ from seatrial.server.addresses import screen_repository
 from seatrial.server.database import locked, now
 from seatrial.server.errors import Refusal
 from seatrial.server.service import Service
+from seatrial.server.sites.options import screen
 from seatrial.server.tasks import lifecycle, usage
 from seatrial.server.tasks.tables import Kind, Task
 
@@ -38,7 +39,11 @@ class Submission(BaseModel):
     head_branch: Branch | None = Field(None, max_length=250, description="What `prove` judges.")
     patch: str | None = Field(None, description="What `prove` judges, in place of a branch.")
     issue_url: str | None = Field(None, max_length=500, description="What a `fix`'s PR closes.")
-    brand: str | None = Field(None, max_length=80, description="The name on a `scaffold` site.")
+    brand: str | None = Field(
+        None, max_length=60, description="The name on a `scaffold` site. By default, its brief's."
+    )
+    folder: str | None = Field(None, max_length=200, description="Where a site goes: `site`.")
+    overwrite: bool | None = Field(None, strict=True, description="Let it replace files there.")
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,14 @@ class Order:
 
 def order_of(submission: Submission, service: Service) -> Order:
     kind, prompt, url = submission.task_type, submission.prompt.strip(), submission.repo_url
-    options = submission.model_dump(include={"head_branch", "patch", "brand"}, exclude_none=True)
+    particular = {"head_branch", "patch", "brand", "folder", "overwrite"}
+    options = submission.model_dump(include=particular, exclude_none=True)
     if not url and kind != "scaffold":
         raise Refusal("INVALID", f"A {kind} task needs `repo_url`.", "Give its https:// address.")
     if not prompt and kind in ("fix", "scaffold"):
         raise Refusal("INVALID", f"A {kind} task needs `prompt`.", "Describe the bug or the site.")
+    if kind == "scaffold":
+        screen(prompt, options)
     if kind == "prove":
         options = _change(prompt, options)
     url = screen_repository(url.strip(), service.server.allow_private) if url else None
