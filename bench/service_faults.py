@@ -51,6 +51,8 @@ class Cluster:
         (folder / "github").mkdir()
         self.github = stack.enter_context(FakeGitHub(folder / "github"))
         self.model = stack.enter_context(FakeModel(fixer, forever=True))
+        for server in (self.github.server, self.model._server):
+            server.handle_error = lambda *_: None  # a killed client leaves a broken pipe
         self.hosted = self.github.host(root := commit(write(folder / "maths", FILES)))
         git(write(root, FIXED), "add", "-A")
         self.patch = git(root, "diff", "--cached") + "\n"
