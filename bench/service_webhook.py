@@ -67,7 +67,8 @@ def measure(name: str, url: str, folder: Path) -> None:
 
 def main() -> None:
     if not shutil.which("npm"):
-        return print("The webhook benchmark needs npm, for GitHub's examples.")
+        print("The webhook benchmark needs npm, for GitHub's examples.")
+        return
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         isolate(folder := Path(scratch))
         heading(("Database", "Webhook", "Size", "Median", "95th percentile", "Slowest"))

@@ -38,7 +38,7 @@ def test_an_admin_registers_the_app_joins_its_team_and_ticks_a_fix(stage, serve,
     press("Switch to acme")
     press("Repositories", "link")
     page.get_by_label(GRAPH).first.check()
-    press("Open a pull request")
+    press("Open pull requests")
     expect(page.get_by_text("1 task started")).to_be_visible()
     assert stage.tasks("drift")[-1].options == {"advisories": [GRAPH]}
     axe(page)

@@ -4,6 +4,7 @@ import pytest
 
 from seatrial.server.accounts.tables import Plan
 from seatrial.server.github_app import deliveries
+from seatrial.server.github_app.tables import Delivery
 from seatrial.server.tasks.tables import Log
 from seatrial.server.webhooks.tables import Delivery as Notice
 from tests.fake_model import Reply, said
@@ -66,7 +67,7 @@ def test_a_label_opens_a_pull_request_a_comment_revises_it_and_its_merge_is_reme
 
     stage.push(pull, {"theirs.txt": "By hand"})
     stage.later()
-    assert stage.outcome == "Someone else has pushed to it, so the branch is theirs now."
+    assert sum("Someone else has pushed" in each.outcome for each in stage.all(Delivery)) == 2
 
     pull.merge()
     for _ in range(2):

@@ -26,10 +26,11 @@ async def receive(
     x_github_delivery: Annotated[str, Header(min_length=1, max_length=100)],
     x_hub_signature_256: Annotated[str, Header()] = "",
 ) -> dict[str, bool]:
-    body = await request.body()
-    await run_in_threadpool(_verify, service, body, x_hub_signature_256)
-    stored = await run_in_threadpool(_store, service, x_github_event, x_github_delivery, body)
-    return {"stored": stored}
+    def take(body: bytes) -> bool:
+        _verify(service, body, x_hub_signature_256)
+        return _store(service, x_github_event, x_github_delivery, body)
+
+    return {"stored": await run_in_threadpool(take, await request.body())}
 
 
 def _verify(service: Service, body: bytes, signature: str) -> None:

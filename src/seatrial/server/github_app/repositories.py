@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, undefer
 
 from seatrial.core.text import count
 from seatrial.drift.advisory import Advisory
+from seatrial.drift.report import caveats
 from seatrial.server.accounts.caller import Caller
 from seatrial.server.accounts.tables import Account, ModelKey
 from seatrial.server.database import locked, now
@@ -37,9 +38,16 @@ class Group:
     task: Task | None
 
     @property
+    def is_open(self) -> bool:
+        return any(site["outcome"] != "already-handled" for site in self.sites)
+
+    @property
     def can_tick(self) -> bool:
-        busy = self.task and self.task.status not in ENDED
-        return not busy and any(site["outcome"] != "already-handled" for site in self.sites)
+        return self.is_open and (not self.task or self.task.status in ENDED)
+
+    @property
+    def caveats(self) -> list[str]:
+        return caveats(self.advisory) if self.is_open else []
 
 
 def _groups(db: Session, repo: Repo) -> list[Group]:
