@@ -58,3 +58,14 @@ def test_the_demo_proves_one_change_and_refuses_another(tmp_path, sandbox):
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.index("Proven:") < done.stdout.index("Rejected:")
     assert ("has no sandbox" in done.stdout) != sandbox
+
+
+@pytest.mark.slow
+def test_doctor_names_a_git_that_is_too_old(signup, tmp_path):
+    older = f"""
+        #!/bin/sh
+        case "$*" in *--version) echo git version 2.30.2;; *) {shutil.which("git")} "$@";; esac
+    """
+    (write(tmp_path, {"git": older}) / "git").chmod(0o755)
+    done = seatrial(signup, "doctor", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    assert done.returncode == 3 and "Install git 2.32 or later" in done.stdout

@@ -47,6 +47,7 @@ def test_templates_of_secret_files_are_not_secret():
 TOKENS = st.sampled_from(
     [
         *(f"{start}Canary7f3a{'A1b2' * 7}" for start in ("ghs_", "glpat-", "sk-", "xoxb-")),
+        f"sr_Canary7f3a{'A1b' * 11}",
         b64encode(b"x-access-token:Canary7f3a").decode(),
         "https://me:Canary7f3a@example.invalid",
     ]
@@ -60,8 +61,13 @@ def test_a_token_is_masked_even_where_colours_split_it(before, edge, token, at, 
     assert token[-30:] not in shown and "Canary" not in shown and plain(shown) == shown
 
 
-def test_tokens_that_are_known_by_their_form_are_not_kept(monkeypatch):
+@pytest.mark.parametrize("token", ["ghs_" + "a1" * 18, f"eyJhbGci.eyJpc3MiOiIxIn0.{'a-' * 171}"])
+def test_tokens_that_are_known_by_their_form_are_not_kept(monkeypatch, token):
     monkeypatch.setattr(secrets, "_known", set())
-    token = "ghs_" + "a1" * 18
     protect(token, header := b64encode(f"x-access-token:{token}".encode()).decode())
     assert (plain(f"{token} {header}"), secrets._known) == ("[redacted] [redacted]", set())
+
+
+def test_a_long_name_is_no_token():
+    name = "highs_and_lows_of_the_last_thirty_days.values"
+    assert plain(name) == name

@@ -28,7 +28,7 @@ async def test_waits_as_long_as_told(github, api):
     github.faults += [Fault("GET", 429, LIMITED, {"Retry-After": 7}), Fault("GET", 403, LIMITED)]
     github.faults += [Fault("GET", 403, LIMITED, spent)]
     assert (await api.get("/repos/acme/widgets"))["name"] == "widgets"
-    assert api.pauses == [7, 60, 1]
+    assert api.pauses == [7, 120, 1]
 
 
 async def test_a_long_wait_is_refused(github, api):

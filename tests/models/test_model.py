@@ -238,3 +238,13 @@ async def test_a_model_that_is_not_set_up_gets_the_cure(name, cause):
     with pytest.raises(UsageError) as raised:
         await describe(Settings(model=name))
     assert cause in raised.value.message and "SEATRIAL_MODEL" in raised.value.hint
+
+
+async def test_a_model_that_writes_less_is_asked_for_less(serve):
+    def capped(request):
+        allowed = request.get("max_tokens") or request["max_completion_tokens"]
+        return Failure(400, f"max_tokens is too large: {allowed}.") if allowed > 4096 else "Hi."
+
+    fake, model = serve(Failure(409), capped, forever=True), named()
+    assert [(await model.call("", [user("Hi?")])).text for _ in range(2)] == ["Hi."] * 2
+    assert len(fake.requests) == 5

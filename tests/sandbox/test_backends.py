@@ -75,8 +75,11 @@ async def test_a_refused_bubblewrap_gets_its_machines_cure(
     [
         (DOCKER, ["--memory=4096m", "--cpus=2", "--pids-limit=2048"]),
         (DOCKER | {"CgroupDriver": "none"}, []),
-        ({"host": PODMAN}, ["--memory=4096m", "--pids-limit=2048"]),
-        ({"host": PODMAN | {"cgroupVersion": "v1"}}, []),
+        (
+            {"host": PODMAN, "version": {"Version": "4.3.1"}},
+            ["--memory=4096m", "--pids-limit=2048"],
+        ),
+        ({"host": PODMAN | {"cgroupVersion": "v1"}, "version": {"Version": "5.0.0-dev"}}, []),
     ],
 )
 def test_only_the_cgroup_limits_that_hold_are_asked_for_and_promised(info, flags):
@@ -86,3 +89,8 @@ def test_only_the_cgroup_limits_that_hold_are_asked_for_and_promised(info, flags
     enforced = Containers(Settings(), engine).enforced
     assert ("CPUs 4" in enforced) == ("--cpus=2" in flags)
     assert ("memory 4096 MB" in enforced) == ("processes 1024" in enforced) == bool(flags)
+
+
+def test_a_podman_that_cannot_map_the_user_is_named():
+    with pytest.raises(CannotRun, match=r"Podman 4\.3 or later"):
+        describe("podman", {"host": PODMAN, "version": {"Version": "3.4.4"}})

@@ -14,9 +14,9 @@ from seatrial.cli.output import out, print_json
 from seatrial.core.config import load_settings
 from seatrial.core.errors import CannotRun, SeatrialError
 from seatrial.core.paths import cache_dir, config_file
-from seatrial.core.text import plain
+from seatrial.core.text import plain, release
 from seatrial.models.model import describe
-from seatrial.repo.git import git, line
+from seatrial.repo.git import OLDEST_GIT, git, line
 from seatrial.repo.repository import open_repository
 from seatrial.sandbox.backends import choose_sandbox, survey
 from seatrial.sandbox.base import Sandbox
@@ -60,9 +60,14 @@ async def _examine(repo: str) -> AsyncIterator[Item]:
     )
     yield Item("cache", "ok", str(cache_dir()))
     try:
-        yield Item("git", "ok", line(await git(Path(os.sep), "--version")))
+        version = line(await git(Path(os.sep), "--version"))
+        if release(version) < OLDEST_GIT:
+            raise CannotRun(f"{version} is too old.")
+        yield Item("git", "ok", version)
     except CannotRun as error:
-        yield Item("git", "problem", error.message, "Install git.")
+        yield Item(
+            "git", "problem", error.message, "Install git {}.{} or later.".format(*OLDEST_GIT)
+        )
     others, sandbox = await survey(settings), None
     try:
         sandbox = await choose_sandbox(settings)

@@ -10,6 +10,7 @@ from seatrial.cli.output import out, print_json
 from seatrial.cli.progress import progress
 from seatrial.cli.sandbox import settings_with_sandbox
 from seatrial.core import events
+from seatrial.core.cache import write_atomically
 from seatrial.core.config import Project
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.core.text import clip, count
@@ -42,7 +43,7 @@ async def command(*, repo: Repo = ".", sandbox: SandboxName = None, json: Json =
         settings = await settings_with_sandbox(sandbox=sandbox)
         with progress():
             if written := project == Project() and not file.exists():
-                file.write_bytes(_configuration(stacks, tree).encode())
+                write_atomically(file, _configuration(stacks, tree).encode())
                 events.emit("write", "done", str(file))
             async with open_gate(repository, await repository.working_tree(), settings) as gate:
                 tried = [await _try(runner) for runner in gate.runners]

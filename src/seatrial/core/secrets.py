@@ -19,11 +19,15 @@ TOKENS = {
     "a Slack token": r"\bxox[abprs]-[\w-]{12,}",
     "a SendGrid key": r"\bSG\.[\w-]{20,}\.[\w-]{30,}",
     "a package registry token": r"\b(?:npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{50,})",
+    "a Seatrial token": r"\bsr_(?=[\w-]{0,42}[A-Z])[\w-]{43}(?![\w-])",
     "a Hugging Face token": r"\bhf_[A-Za-z0-9]{34}\b",
 }
 _TOKEN = re.compile("|".join(TOKENS.values()))
-# A GitHub App's tokens, and git's header for any token: "x-access-token:…" in base64.
-_MINTED = re.compile(r"gh[su]_[\w.-]{30,}|eC1hY2Nlc3MtdG9rZW46[\w+/=]+")
+_MINTED = re.compile(
+    r"gh[su]_(?:[A-Za-z0-9]{36}|\d+_[\w.-]{30})[\w.-]*"  # a GitHub App's tokens
+    r"|eyJ[\w-]{1,60}\.eyJpc3MiOi[\w-]{1,100}\.[\w-]{340,}"  # its own JWT
+    r"|eC1hY2Nlc3MtdG9rZW46[\w+/=]+"  # git's header for any of them: "x-access-token:…"
+)
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/@]{1,1000}(?=@)")
 _SECRET_VARIABLE = re.compile(r"(^|_)(TOKEN|SECRET|PASSWORD|PASSWD|(API|ACCESS|PRIVATE)_?KEY)$")
 _SECRET_FILES = (

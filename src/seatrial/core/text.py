@@ -33,3 +33,8 @@ def count(number: int, noun: str) -> str:
 def some(names: Sequence[str], most: int = 5) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def release(version: str) -> tuple[int, ...]:
+    """The first two numbers of what a program calls its version."""
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))

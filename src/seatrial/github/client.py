@@ -115,7 +115,7 @@ class GitHub:
             if response.status_code == 401 and not renewed:
                 renewed = True
                 await self.renew()
-            elif (pause := _rate_limit(response)) is None:
+            elif (pause := _rate_limit(response, attempt)) is None:
                 break
             elif pause > LONGEST_PAUSE or attempt == TRIES:
                 hint = f"Try again in {pause / 60 + 1:.0f} min."
@@ -167,7 +167,7 @@ class GitHub:
         raise Refused(f"GitHub refused {what}: {reasons}", hint)
 
 
-def _rate_limit(response: httpx2.Response) -> float | None:
+def _rate_limit(response: httpx2.Response, attempt: int) -> float | None:
     """How long GitHub wants to be left alone, if this answer says so."""
     limited = (
         response.status_code == 429
@@ -180,7 +180,7 @@ def _rate_limit(response: httpx2.Response) -> float | None:
         return int(seconds)
     if response.headers.get("X-RateLimit-Remaining") == "0":
         return max(int(response.headers.get("X-RateLimit-Reset", 0)) - time.time(), 0) + 1
-    return 60
+    return 60 << (attempt - 1)
 
 
 @asynccontextmanager

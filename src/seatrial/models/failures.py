@@ -14,6 +14,10 @@ class TooLong(CannotRun):
     """The request does not fit the model's context."""
 
 
+class AsksTooMuch(CannotRun):
+    """The model cannot write as long a reply as the request allows it."""
+
+
 class Transient(CannotRun):
     """The same request may succeed later."""
 

@@ -13,7 +13,7 @@ from seatrial.core.config import Settings
 from seatrial.core.errors import CannotRun, SeatrialError, UsageError
 from seatrial.core.paths import config_file
 from seatrial.core.text import clip, plain
-from seatrial.models.failures import SET_UP, TooLong, Transient, Unusable
+from seatrial.models.failures import SET_UP, AsksTooMuch, TooLong, Transient, Unusable
 from seatrial.models.ledger import Exchange, Ledger, Usage, describe_budget
 from seatrial.models.messages import Message, name_of, schema_of, shortened, size, user
 
@@ -67,6 +67,7 @@ class Model:
     _provider: "Provider | None" = field(default=None, init=False)
     _room: int | None = field(default=None, init=False)
     """The bytes of conversation to keep within, once the server has refused more."""
+    _longest: int = field(default=LONGEST_REPLY, init=False)
 
     async def connect(self) -> "Provider":
         """Check the name and the key, sending nothing. Other work goes on meanwhile."""
@@ -121,8 +122,13 @@ class Model:
         prompt = "\n\n".join([system] * (not start) + [each.text for each in clean[start:]])
         while True:
             sent = clean if whole or self._room is None else shortened(clean, self._room)
+            longest = self._longest  # candidates that are refused side by side halve it once
             try:
                 reply, usage = await self._patiently(system, sent, schemas)
+            except AsksTooMuch:
+                if (longest := longest // 2) < SHORTEST_REPLY:
+                    raise
+                self._longest = min(self._longest, longest)
             except TooLong:
                 room = size(sent) * 2 // 3
                 if whole or size(shortened(clean, room)) >= size(sent):
@@ -176,8 +182,8 @@ class Model:
     def _affordable(self, provider: "Provider", input_tokens: int) -> int:
         """The longest reply that the budget can pay for, so that no call overspends it."""
         # Some servers count the reply's allowance against the context.
-        most = LONGEST_REPLY if self._room is None else self._room // BYTES_PER_TOKEN // 2
-        most = max(SHORTEST_REPLY, min(most, LONGEST_REPLY))
+        most = self._longest if self._room is None else self._room // BYTES_PER_TOKEN // 2
+        most = max(SHORTEST_REPLY, min(most, self._longest))
         while refusal := self.ledger.refusal(provider.reckon(input_tokens, most)):
             if (most := most // 2) < SHORTEST_REPLY:
                 raise refusal

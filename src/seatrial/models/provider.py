@@ -18,13 +18,14 @@ from pydantic_ai.usage import RequestUsage
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.core.text import clip
 from seatrial.models.endpoint import endpoint
-from seatrial.models.failures import SET_UP, TooLong, Transient
+from seatrial.models.failures import SET_UP, AsksTooMuch, TooLong, Transient
 from seatrial.models.ledger import Usage
 from seatrial.models.messages import Call, Message
 
 RECONNECT_SECONDS = 1
 # Compatible servers, such as llama.cpp's, have their own words for it and no standard code.
 _OVERFLOW = re.compile("context (size|length|window)", re.IGNORECASE)
+_ALLOWANCE = re.compile("max_(completion_|output_)?tokens")
 _PASSING = (errors.ModelRateLimitError, errors.ModelUnavailableError, errors.ModelServerError)
 
 
@@ -118,6 +119,8 @@ class Provider:
         overflow = status == 413 or (status == 400 and _OVERFLOW.search(said))
         if overflow or isinstance(error, errors.ModelContextWindowExceededError):
             return TooLong(cause, "Use a model with a longer context, or raise the server's.")
+        if status == 400 and _ALLOWANCE.search(said):
+            return AsksTooMuch(cause, "Use a model that can write longer replies.")
         match error:
             case errors.ModelAuthenticationError():
                 return CannotRun(cause, "Check the provider's API key.")
@@ -128,7 +131,7 @@ class Provider:
             case errors.ModelConnectionError():
                 hint = f"Check that the server at {self.model.base_url} is up."
                 return Transient(cause, hint, RECONNECT_SECONDS)
-            case errors.ModelAPIError() if isinstance(error, _PASSING):
+            case errors.ModelAPIError() if isinstance(error, _PASSING) or status == 409:
                 return Transient(cause, "Try again later.", error.retry_after)
         return CannotRun(cause, "Check that this model and its server support tool calls.")
 

@@ -9,6 +9,8 @@ from seatrial.core.errors import CannotRun, no_room
 from seatrial.core.scratch import is_scratch
 from seatrial.core.text import clip, decode
 
+OLDEST_GIT = 2, 32
+"""The first that lets a variable turn the user's settings off."""
 STALL_SECONDS = 90
 """How long a server may send next to nothing. By default, git waits for ever."""
 _INHERITED = (

@@ -18,13 +18,14 @@ from seatrial.core import cache, events, process
 from seatrial.core.config import Container, Limits
 from seatrial.core.errors import CannotRun
 from seatrial.core.paths import cache_dir
-from seatrial.core.text import clip
+from seatrial.core.text import clip, release
 from seatrial.sandbox.copies import claim
 from seatrial.sandbox.lease import HOSTNAME, USER_ID
 
 ANSWER_SECONDS, PULL_SECONDS, FRESH_SECONDS = 30, 1800, 60
 ENGINE_VARIABLES = ("PATH", "DOCKER_", "CONTAINER")
 PROXY_VARIABLES = [f"{kind}_proxy" for kind in ("http", "https", "ftp", "all", "no")]
+OLDEST_PODMAN = 4, 3
 INSTALL = (
     "Install Docker Desktop and open it, or run `brew install podman && podman machine init --now`."
     if sys.platform == "darwin"
@@ -130,6 +131,9 @@ def describe(program: str, info: dict[str, Any]) -> Engine:
     """From the engine's own account, as `docker` can be Podman under another name."""
     if host := info.get("host"):
         rootless = host["security"]["rootless"]
+        if rootless and release(version := info["version"]["Version"]) < OLDEST_PODMAN:
+            message = f"Rootless Podman {version} cannot run a container as your own user."
+            raise CannotRun(message, "Install Podman 4.3 or later, or use bubblewrap or Docker.")
         delegated = host["cgroupVersion"] == "v2" and host["cgroupManager"] == "systemd"
         controllers = host["cgroupControllers"] if delegated or not rootless else None
         return Engine(program, True, rootless, host["cpus"], frozenset(controllers or ()))
