@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup test test-slow lint demo
+.PHONY: setup test test-slow lint demo docs
 
 setup:
 	@sh scripts/setup.sh
@@ -19,3 +19,6 @@ lint: setup
 
 demo: setup
 	@$(BIN)/python examples/demo.py
+
+docs: setup
+	$(BIN)/python scripts/cli_reference.py
