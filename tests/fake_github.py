@@ -182,6 +182,8 @@ class FakeGitHub:
         self.visible(name, user)
         if pushing and user not in hosted.token_writers:
             raise Refusal(403, f"Permission to {name}.git denied to {user}.")
+        if "/info/lfs/" in url.path:
+            return self.lfs(hosted, url.path.rpartition("/")[2], data)
         for pull in hosted.pulls:
             pull.sync()
         env = {
@@ -200,6 +202,17 @@ class FakeGitHub:
         head, _, body = done.stdout.partition(b"\r\n\r\n")
         sent = dict(line.split(": ", 1) for line in head.decode().split("\r\n"))
         return int(sent.pop("Status", "200")[:3]), body, sent
+
+    def lfs(self, hosted, name, data):
+        """Downloads by Git LFS's batch API, of the files in the bare repository's `lfs`."""
+        if name != "batch":
+            return 200, (hosted.bare / "lfs" / name).read_bytes(), {}
+        place = f"{self.site}/{hosted.full_name}.git/info/lfs/objects"
+        objects = [
+            each | {"actions": {"download": {"href": f"{place}/{each['oid']}"}}}
+            for each in json.loads(data)["objects"]
+        ]
+        return 200, {"objects": objects}, {"Content-Type": "application/vnd.git-lfs+json"}
 
     def user(self, headers):
         scheme, _, token = headers.get("Authorization", "").partition(" ")

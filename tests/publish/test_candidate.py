@@ -49,6 +49,14 @@ async def check(hosted, payload, place=None):
         return await judge(github, repo, candidate_of(address, payload), Settings(), WORKFLOW)
 
 
+async def accepting(hosted, pull):
+    """The receipt, once a writer has accepted what the first run found."""
+    first = await check(hosted, pull.event())
+    assert first.receipt.open_findings
+    pull.comment(command([each.id for each in first.receipt.findings], first.head), "ada")
+    return (await check(hosted, pull.event())).receipt
+
+
 async def test_a_forks_main_is_proven_as_it_would_land_even_from_a_shallow_clone(
     hosted, root, tmp_path
 ):
@@ -71,8 +79,8 @@ async def test_an_old_fork_point_or_its_own_settings_do_not_loosen_the_check(hos
             assert not importlib.util.find_spec("signup.limits")
     """
     land(hosted, root, {"tests/test_limits.py": test})
-    receipt = (await check(hosted, pull.event())).receipt
-    assert (receipt.verdict, receipt.findings[0].kind) == ("rejected", "test-broken")
+    receipt = await accepting(hosted, pull)
+    assert (receipt.verdict, receipt.open_findings[0].kind) == ("rejected", "test-broken")
 
 
 async def test_the_commit_of_the_event_is_judged_though_the_branch_moved_on(hosted, root):

@@ -2,9 +2,11 @@
 
 import json
 import tempfile
+from functools import partial
 
 import msgspec
 
+from seatrial.action.contents import fetch_contents
 from seatrial.action.job import Answer, Job, variable
 from seatrial.action.machine import sandboxed_settings
 from seatrial.github.client import connect
@@ -20,7 +22,8 @@ async def prove_pull(job: Job) -> Answer:
         connect(job.repository.site) as github,
         open_repository(job.repository.git_url, github.git_env) as repo,
     ):
-        judgement = await judge(github, repo, candidate, settings, _workflow(job))
+        complete = partial(fetch_contents, github, repo, job.repository)
+        judgement = await judge(github, repo, candidate, settings, _workflow(job), complete)
     receipt, folder = judgement.receipt, variable("RUNNER_TEMP")
     with tempfile.NamedTemporaryFile("w", suffix=".json", dir=folder, delete=False) as file:
         json.dump(msgspec.to_builtins(receipt), file)

@@ -1,7 +1,7 @@
 """What a required check proves: the tree that would land, against the tree that it lands on."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,11 +13,9 @@ from seatrial.github.address import Address, Item
 from seatrial.github.client import GitHub
 from seatrial.github.items import Pull
 from seatrial.github.transport import branch_tip, fetch
-from seatrial.proof.findings import finding
 from seatrial.proof.receipt import Receipt
-from seatrial.proof.request import prove_change
-from seatrial.proof.summary import summarise, verdict
 from seatrial.publish.acceptance import Acceptance, acceptances
+from seatrial.publish.judging import judge_change
 from seatrial.repo.git import line, try_git
 from seatrial.repo.repository import Repository, Snapshot
 
@@ -52,14 +50,24 @@ def candidate_of(repository: Address, payload: Any) -> Candidate:
     group = payload["merge_group"]
     # The payload names its pull request nowhere else.
     if not (named := re.search(r"/pr-(\d+)-[0-9a-f]+$", group["head_ref"])):
-        raise CannotRun(f"The merge group {group['head_ref']} names no pull request.")
+        hint = "Take the pull request out of the queue, and add it again."
+        raise CannotRun(f"The merge group {group['head_ref']} names no pull request.", hint)
     return Candidate(Item(repository, "pull", int(named[1])), group["head_sha"], group["base_sha"])
 
 
 async def judge(
-    github: GitHub, repo: Repository, candidate: Candidate, settings: Settings, workflow: str = ""
+    github: GitHub,
+    repo: Repository,
+    candidate: Candidate,
+    settings: Settings,
+    workflow: str = "",
+    complete: Callable[[Snapshot, Snapshot], Awaitable[None]] | None = None,
 ) -> Judgement:
-    """`workflow` is the path of the file that runs this check, if the repository holds one."""
+    """Judge a candidate, with the acceptances that hold for it.
+
+    `workflow` is the path of the file that runs this check, if the repository holds one, and
+    `complete` fetches what the base and the head hold only by reference.
+    """
     address, number = candidate.pull.repository, candidate.pull.number
     pull = Pull.of(await github.get(f"/repos/{address}/pulls/{number}"))
     # A push takes a pull request out of the queue, so its present head is the one that is in it.
@@ -67,12 +75,11 @@ async def judge(
     said = await acceptances(github, address, number, own)
     accept = {id for each in said if not each.void for id in each.findings}
     base, head = await _change(github, repo, candidate, pull.base)
-    receipt = await prove_change(repo, base, head, settings, accept=accept)
-    before = base.tree.entry(workflow) if workflow else None
-    if edits := bool(before and before != head.tree.entry(workflow)):
-        receipt = _with_edited_check(receipt, workflow, accept)
-        edits = not receipt.findings[0].accepted
-    return Judgement(_with_record(receipt, said, own), own, edits)
+    if complete:
+        await complete(base, head)
+    receipt = await judge_change(repo, base, head, settings, accept, workflow)
+    edits = any((f.kind, f.file) == ("check-disabled", workflow) for f in receipt.open_findings)
+    return Judgement(_with_record(receipt, said, own), own, edits and bool(workflow))
 
 
 async def _change(
@@ -96,17 +103,6 @@ async def _change(
         message = f"Cannot merge the pull request into {base.label}: {clip(done.output, 300)}"
         raise CannotRun(message, "That takes a commit in common, and git 2.38 or later.")
     return base, replace(head, tree=repo.store.tree(line(done.stdout)))
-
-
-def _with_edited_check(receipt: Receipt, workflow: str, accept: set[str]) -> Receipt:
-    message = "The change edits the workflow that checks it."
-    found = finding("check-disabled", message, workflow, todo="If that is wanted, accept this.")
-    findings = (replace(found, accepted=found.id in accept), *receipt.findings)
-    notes = tuple(note for note in receipt.notes if found.id not in note)
-    receipt = replace(
-        receipt, findings=findings, notes=notes, verdict=verdict(findings, receipt.witnesses)
-    )
-    return replace(receipt, summary=summarise(receipt))
 
 
 def _with_record(receipt: Receipt, said: Sequence[Acceptance], commit: str) -> Receipt:
