@@ -48,6 +48,13 @@ def test_a_report_is_submitted_for_the_checkouts_remote_and_listed(live, client,
     assert re.fullmatch(rf'{task["id"]} .* queued +fix +"It" \$\(crashes\) é\n', listed)
 
 
+def test_a_site_is_given_its_folder_and_leave_to_overwrite(live, service, tmp_path):
+    flags = "--type=scaffold", "--repo", REPO, "--folder", "web/é", "--overwrite"
+    _, queued = seatrial_json(tmp_path, "task", "submit", "A shop for sails.", *flags)
+    with holding(service, queued["id"]) as (_, task):
+        assert task.options == {"folder": "web/é", "overwrite": True}
+
+
 @pytest.mark.slow
 def test_watch_shows_what_to_approve_and_outlives_a_killed_service(service, tmp_path, monkeypatch):
     port, (_, token) = free_port(), add_person(service)
@@ -97,6 +104,8 @@ def test_bad_input_gets_one_message_and_exit_2(live, client, service, checkout):
         (["submit", "It crashes"], {}, "no remote"),
         (["submit", "--repo", REPO], {}, "report is empty"),
         (["submit", "--repo", REPO, "--type=prove", "--patch=latin.patch"], {}, "UTF-8"),
+        (["submit", "A shop", "--repo", REPO, "--overwrite"], {}, "not for a fix task"),
+        (["submit", "A shop", "--type=scaffold", "--folder=../up"], {}, "../up"),
         (["approve", id, "plan"], {}, "does not await approval of its plan"),
         (["approve", id, "diff", "--digest", "0" * 64], {}, "changed since you saw it"),
         (["watch", "../limits"], {}, "../limits"),

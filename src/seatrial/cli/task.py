@@ -28,6 +28,7 @@ Status = Literal[
 Id = Annotated[UUID, Parameter(help="The task's id.")]
 Digest = Annotated[str | None, Parameter(help="Refuse if the work is no longer what this names.")]
 _SERVICE_STAGES = ("queue", "worker", "approval", "remember", "service")
+_FLAGS_OF = {"prove": "--head and --patch", "scaffold": "--brand, --folder and --overwrite"}
 _STYLES = {"done": "green", "failed": "red", "cancelled": "dim"}
 
 command = App(name="task", help="Work with the service at SEATRIAL_URL, as SEATRIAL_TOKEN.")
@@ -44,6 +45,8 @@ async def submit(
     head: str | None = None,
     patch: Annotated[Path | None, Parameter(allow_leading_hyphen=True)] = None,
     brand: str | None = None,
+    folder: str | None = None,
+    overwrite: bool = False,
     approval: Literal["auto", "manual"] | None = None,
     watch: bool = False,
     json: Json = False,
@@ -64,11 +67,19 @@ async def submit(
         For prove: a patch to judge; - for standard input.
     brand
         For scaffold: the name on the site.
+    folder
+        For scaffold: where the site goes in the repository. By default, `site`.
+    overwrite
+        For scaffold: let it replace files that are there.
     approval
         `manual` pauses at the plan and at the diff. By default, the account's setting.
     watch
         Follow it to its end, as `watch` does.
     """
+    for kind, given in (("prove", head or patch), ("scaffold", brand or folder or overwrite)):
+        if given and type != kind:
+            flags = _FLAGS_OF[kind]
+            raise UsageError(f"{flags} are not for a {type} task.", f"Add --type {kind}.")
     async with open_service() as service:
         fields = {
             "task_type": type,
@@ -78,6 +89,8 @@ async def submit(
             "head_branch": head,
             "patch": patch and _text_of(patch),
             "brand": brand,
+            "folder": folder,
+            "overwrite": overwrite or None,
             "approval_mode": approval,
         }
         with progress():
