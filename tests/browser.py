@@ -56,7 +56,7 @@ def new_page(browser):
     heard = list(errors)
     for context in contexts:
         context.close()
-    assert not heard
+    assert not heard, "\n".join(heard)
 
 
 @pytest.fixture

@@ -64,12 +64,13 @@ def test_the_admins_link_leads_to_a_real_receipt_with_no_model(world, page, axe)
     expect(page.locator(".tasks li")).to_have_count(1)
 
 
-def test_a_fix_is_followed_approved_twice_and_rated_by_keyboard_alone(world, page):
+def test_a_fix_is_followed_approved_twice_and_rated_by_keyboard_alone(world, page, axe):
     hosted, release = world.host("maths"), threading.Event()
     world.model.script = [lambda request: release.wait(120) and fixer(request)]
     world.connect(world.enter(page))
 
     enter(page, "link", "New task")
+    axe(page)
     tab_to(page, page.get_by_label("Repository"))
     page.keyboard.type(hosted.url)
     tab_to(page, page.get_by_label("Bug report"))
@@ -79,6 +80,7 @@ def test_a_fix_is_followed_approved_twice_and_rated_by_keyboard_alone(world, pag
     enter(page, "button", "Fix it")
     expect(page.locator("#course li.started")).to_have_text("Plan")
     expect(page.locator("#entries")).to_contain_text("maths.py")
+    axe(page)
     release.set()
 
     expect(verdict(page)).to_have_text("Plan needs approval")
@@ -101,6 +103,7 @@ def test_a_fix_is_followed_approved_twice_and_rated_by_keyboard_alone(world, pag
     enter(page, "link", "Memory")
     enter(page, "link", "acme/maths")
     expect(page.get_by_role("link", name="Halve exactly")).to_be_visible()
+    axe(page)
     tab_to(page, page.get_by_role("button", name="Forget all"))
     for key in ("Enter", "Tab", "Enter"):
         page.keyboard.press(key)
@@ -205,7 +208,7 @@ def test_every_page_passes_axe_and_fits_a_phone(world, page, axe, seeded):
     hook = {"url": f"{world.model.url}/{long}", "events": ["pr.merged"]}
     paths += [f"/settings/webhooks/{seeded.post('/v1/webhooks', json=hook).json()['id']}"]
     paths += [each.get_attribute("href") for each in page.locator("#navigation a").all()]
-    for path in (*paths, "/tasks/new", "/tasks/new/prove"):
+    for path in (*paths, "/tasks/new/prove"):
         check(path)
     page.set_viewport_size(PHONE)
     click(page, "Menu")

@@ -1,3 +1,4 @@
+from seatrial.server.accounts.tables import Member
 from seatrial.server.pages.standing import SHORTFALLS
 from tests.server.accounts.signing import signed_in
 from tests.server.harness import holding
@@ -122,3 +123,16 @@ def test_nobody_else_sees_or_changes_a_task(app, service, client, client_for, we
         assert eve.post(f"{path}/{action}", data=fields | {"csrf": eve.csrf}).status_code == 404
         assert web.post(f"{path}/{action}", data=fields).status_code == 403
     assert api(client, path)["status"] == "awaiting_plan"
+
+
+def test_a_link_to_a_teams_task_offers_its_members_the_switch(service, client, client_for, web):
+    team = client_for("acme", team=True)
+    path = ended(service, team)
+    Read(web.get(path), 404)
+    with service.db.write() as db:
+        db.add(Member(person_id=client.account.id, team_id=team.account.id))
+    assert client.get(path).status_code == 404
+    offer = Read(web.get(path))
+    assert "Switch to acme" in offer.text and "Receipt" not in offer.text
+    web.post("/switch", data=offer.forms["/switch"])
+    assert "Receipt" in web.get(path).text

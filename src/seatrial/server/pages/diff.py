@@ -16,7 +16,7 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
-MOST_FILES, MOST_LINES, MOST_CHARACTERS, LONGEST_LINE = 200, 5_000, 500_000, 2_000
+MOST_FILES, MOST_LINES, MOST_CHARACTERS, LONGEST_LINE = 200, 5_000, 500_000, 10_000
 MOST_COLOURED, LONGEST_COLOURED = 50_000, 200
 # Lexers are regular expressions, run here on anyone's text: so only well-worn ones, on short lines.
 LANGUAGES = {
@@ -189,4 +189,4 @@ _named = cache(get_lexer_by_name)
 
 @cache
 def _colour(kind: token._TokenType) -> str:
-    return next((colour for family, colour in COLOURS.items() if kind in family), "")
+    return next((COLOURS[each] for each in reversed(kind.split()) if each in COLOURS), "")

@@ -9,7 +9,7 @@ from seatrial.server.tasks.tables import ENDED, Log, Task
 COURSES = {
     "fix": ("clone", "locate", "plan", "reproduce", "fix", "review", "validate", "publish"),
     "drift": ("clone", "scan", "contracts", "prove", "publish"),
-    "prove": ("install", "before", "red", "after", "held", "checks", "witness"),
+    "prove": ("install", "before", "new tests", "after", "held", "checks", "witness"),
     "scaffold": ("write", "render", "validate", "publish", "deploy"),
 }
 MOST_ENTRIES = 300

@@ -50,7 +50,7 @@ def standing(task: Task) -> Standing:
         return Standing("Site built", "info", "check")
     if task.status == "done" and task.outcome in SUCCESSES:
         return SUCCESSES[task.outcome]
-    if task.status == "failed" and task.outcome in SHORTFALLS:
+    if task.status in ("done", "failed") and task.outcome in SHORTFALLS:
         return SHORTFALLS[task.outcome]
     return STATUSES[task.status]
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 import msgspec
 from fastapi import APIRouter, Form, Request, Response
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from seatrial.proof.receipt import Receipt
@@ -30,6 +31,12 @@ Digest = Annotated[str, Form(description="Of the plan or the diff that the page 
 
 @router.get("")
 def show_task(request: Request, service: Serving, caller: Caller, task_id: UUID) -> Response:
+    """A link from GitHub or a colleague may be to a task of another of this person's accounts."""
+    with service.db.read() as db:
+        owner = db.scalar(select(Task.account_id).where(Task.id == task_id))
+    for account in (caller.person, *caller.teams) if caller.csrf else ():
+        if account.id == owner != caller.account.id:
+            return render(request, caller, "pages/task/elsewhere.html", account=account)
     return _page(request, service, caller, task_id)
 
 

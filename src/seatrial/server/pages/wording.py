@@ -12,9 +12,9 @@ from seatrial.core.text import count
 from seatrial.server.database import now
 
 STAGES = {
-    "before": "Base suite",
-    "red": "Without change",
-    "after": "With change",
+    "before": "Suite before",
+    "red": "Red run",
+    "after": "Suite after",
     "held": "Old tests",
     "github": "GitHub",
     "task": "End",
