@@ -30,13 +30,16 @@ def github(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def built(service):
-    """A done task of this client's, as a worker would end it."""
+    """A task of this client's, as a worker leaves it once the site is made."""
 
-    def make(client, files=None):
+    def make(client, files=None, **fields):
         site = made("fern")
-        task_id = submitted(client, task_type="scaffold", repo_url=None, prompt=site.order.brief)
+        task_id = submitted(
+            client, task_type="scaffold", repo_url=None, prompt="Flowers.", **fields
+        )
         saved = Built(site.order.brand, site.order.slug, dict(files or site.files), 0)
-        result = Result("built", "Built.", result={"receipt": msgspec.to_builtins(site.receipt)})
+        answer = {"receipt": msgspec.to_builtins(site.receipt)}
+        result = Result("built", "Built.", then="publish", approve="diff", result=answer)
         with holding(service, task_id, state={"site": msgspec.to_builtins(saved)}) as (db, task):
             settle(service, result, db, task)
         return read(client, task_id)

@@ -57,7 +57,12 @@ def test_from_the_form_to_a_new_repository(
     page.get_by_label("Brand").fill("Fern & Furrow")
     page.get_by_label("Brief").fill(order("fern").brief)
     axe(page)
+    page.get_by_label("Manual").check()
     page.get_by_role("button", name="Make the site").click()
+    with page.context.expect_page() as preview:
+        page.get_by_role("button", name="Preview the site").click()
+    expect(preview.value.get_by_role("heading", level=1)).to_contain_text("Whatever the field")
+    page.get_by_role("button", name="Approve diff").click()
     url = page.get_by_role("link", name="Open the site").get_attribute("href")
     assert page.request.get(url).body() == made("fern").files["index.html"]
 

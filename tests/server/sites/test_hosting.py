@@ -10,8 +10,9 @@ from seatrial.server.database import now
 from seatrial.server.jobs.messages import Result
 from seatrial.server.jobs.turn import settle
 from seatrial.server.sites.tables import SiteFile
+from tests.server.accounts.signing import signed_in
 from tests.server.harness import holding, on_both, submitted
-from tests.server.jobs.driving import read
+from tests.server.jobs.driving import carried_out, post, read
 from tests.site.samples import made
 
 
@@ -94,3 +95,20 @@ def test_a_bad_request_is_refused_at_once(client, fields):
     answer = client.post("/v1/tasks", json={"task_type": "scaffold", "prompt": "Anvils."} | fields)
     assert (answer.status_code, answer.json()["code"]) == (422, "INVALID")
     assert client.get("/v1/tasks").json()["tasks"] == []
+
+
+@pytest.mark.parametrize("approved", [True, False])
+def test_a_preview_lasts_only_if_it_is_approved(app, service, client, visitor, built, approved):
+    task, owner = built(client, approval_mode="manual"), signed_in(app, client.account)
+    assert "Preview the site" in owner.get(f"/tasks/{task['id']}").text
+    shown = owner.post(f"/tasks/{task['id']}/site/preview", data={"csrf": owner.csrf})
+    assert shown.content == made("fern").files["index.html"]
+    assert read(client, task["id"])["deployed_url"] is None
+    if approved:
+        task = carried_out(service, client, post(client, task, "approve", stage="diff"))
+        assert task["deployed_url"] == shown.url
+    else:
+        post(client, task, "cancel")
+    status = 200 if approved else 404
+    assert client.put(f"/v1/tasks/{task['id']}/site").status_code == status
+    assert visitor.get(shown.url).status_code == status

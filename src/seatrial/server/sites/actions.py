@@ -17,7 +17,7 @@ from seatrial.server.accounts.caller import Caller
 from seatrial.server.accounts.tables import GitHubLink
 from seatrial.server.errors import Refusal
 from seatrial.server.service import Serving
-from seatrial.server.sites.hosting import address, site_of
+from seatrial.server.sites.hosting import address, site_of, stored
 from seatrial.server.sites.tables import Site, SiteFile
 from seatrial.server.tasks import lifecycle, queries
 from seatrial.server.tasks.tables import Task
@@ -26,7 +26,8 @@ _REPOSITORY = re.compile(r"(?!\.+$|.*\.(?i:git|wiki)$)[A-Za-z0-9._-]{1,100}")
 
 
 def _site(db: Session, task: Task) -> Site:
-    if not (site := site_of(db, task)):
+    built = task.ended_at and task.status not in ("failed", "cancelled")
+    if not (built and (site := site_of(db, task))):
         raise Refusal("NOT_FOUND", "The task has no site.", "A scaffold task has one once done.")
     return site
 
@@ -42,6 +43,14 @@ class SiteActions:
         with self.service.db.write() as db:
             task = queries.hold(db, self.caller.account.id, self.task_id)
             yield db, task, _site(db, task)
+
+    def preview(self) -> str:
+        """The path of a site that awaits approval. It leads nowhere once that is refused."""
+        with self.service.db.write() as db:
+            task = queries.hold(db, self.caller.account.id, self.task_id)
+            if (task.task_type, task.status) != ("scaffold", "awaiting_diff"):
+                raise Refusal("CONFLICT", "No site awaits approval here.", "Reload the task.")
+            return f"/s/{stored(db, task).slug}/"
 
     def set_live(self, *, live: bool) -> Task:
         with self._held() as (db, task, site):

@@ -47,21 +47,27 @@ def address(service: Service, site: Site) -> str:
     return f"{service.server.public_url}/s/{site.slug}/"
 
 
-def deploy(db: Session, service: Service, task: Task) -> None:
-    """Once only: a site that was taken down stays so when its task ends again."""
-    if task.task_type != "scaffold":
-        return
-    task.receipt = (task.result or {}).get("receipt")
-    if task.status != "done" or site_of(db, task):
-        return
+def stored(db: Session, task: Task) -> Site:
+    """The site that a locked task has built, with its files where any process can serve them."""
+    if site := site_of(db, task):
+        return site
     built = (task.state or {})["site"]
     # Nobody can guess it, or get it after its owner has deleted it.
     db.add(site := Site(slug=f"{built['slug']}-{secrets.token_hex(5)}", task_id=task.id))
     db.flush()
     files = msgspec.convert(built["files"], dict[str, bytes])
     db.add_all(SiteFile(slug=site.slug, path=path, data=data) for path, data in files.items())
-    task.deployed_url = address(service, site)
-    lifecycle.log(db, task, "deploy", "done", task.deployed_url)
+    return site
+
+
+def deploy(db: Session, service: Service, task: Task) -> None:
+    """Once only: a site that was taken down stays so when its task ends again."""
+    if task.task_type != "scaffold" or task.ended_at:
+        return
+    task.receipt = (task.result or {}).get("receipt")
+    if task.status == "done":
+        task.deployed_url = address(service, stored(db, task))
+        lifecycle.log(db, task, "deploy", "done", task.deployed_url)
 
 
 @router.get("/s/{slug}")
@@ -72,7 +78,8 @@ def add_slash(request: Request) -> Response:
 @router.api_route("/s/{slug}/{path:path}", methods=["GET", "HEAD"])
 def serve_file(request: Request, service: Serving, slug: str, path: str) -> Response:
     path = path or "index.html"
-    live = Task.deployed_url.is_not(None), Account.removed_at.is_(None)
+    previewed = (Task.status == "awaiting_diff") & Task.ended_at.is_(None)
+    live = Task.deployed_url.is_not(None) | previewed, Account.removed_at.is_(None)
     query = select(SiteFile.data).filter_by(slug=slug, path=path).join(Site).join(Task)
     with service.db.read() as db:
         data = db.scalar(query.join(Account, Task.account_id == Account.id).where(*live))

@@ -63,6 +63,11 @@ def set_live(owning: Owning, live: Annotated[bool, Form()]) -> Response:
     return redirect(f"/tasks/{owning.set_live(live=live).id}", notice)
 
 
+@router.post("/tasks/{task_id:uuid}/site/preview")
+def preview(owning: Owning) -> Response:
+    return redirect(owning.preview())
+
+
 @router.post("/tasks/{task_id:uuid}/site/ship")
 def ship(
     request: Request,

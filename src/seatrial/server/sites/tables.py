@@ -14,7 +14,7 @@ class Site(Table):
 
     slug: Mapped[str] = mapped_column(primary_key=True)
     task_id: Mapped[UUID] = mapped_column(ForeignKey(Task.id, ondelete="CASCADE"), unique=True)
-    """The site is live while this task has a `deployed_url`."""
+    """The site is served while this task has a `deployed_url`, or awaits its approval."""
 
 
 class SiteFile(Table):
