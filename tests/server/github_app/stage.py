@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import uuid4
 
+import pytest
 from fastapi.testclient import TestClient
 from sqlalchemy import select, update
 from sqlalchemy.orm import undefer
@@ -22,6 +23,8 @@ from tests.server.harness import add_person, finished
 from tests.server.jobs.driving import taken
 
 GRAPH, DISPATCH = "meta-graph-v21-to-v26", "github-workflow-dispatch-204-to-200"
+_DATABASES = "sqlite", pytest.param("postgresql", marks=pytest.mark.slow)
+on_both = pytest.mark.parametrize("database_url", _DATABASES, indirect=True)
 
 
 def register(service, site):

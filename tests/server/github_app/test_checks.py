@@ -13,8 +13,8 @@ from tests.fake_github import Fault
 from tests.fake_github_data import Pull
 from tests.server.accounts.signing import signed_in
 from tests.server.github_app.fake_app import APP_ID, OWNERS
-from tests.server.github_app.stage import facts, post
-from tests.server.harness import add_person, eventually, finished, holding, on_both, on_postgresql
+from tests.server.github_app.stage import facts, on_both, post
+from tests.server.harness import add_person, eventually, finished, holding, on_postgresql
 from tests.server.jobs.project import FIXED
 
 

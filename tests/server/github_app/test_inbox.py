@@ -7,8 +7,7 @@ from seatrial.server.github_app import payloads
 from seatrial.server.github_app.tables import Delivery
 from tests import github_schemas as schemas
 from tests.server.github_app.fake_app import example, signature
-from tests.server.github_app.stage import deliver, register
-from tests.server.harness import on_both
+from tests.server.github_app.stage import deliver, on_both, register
 
 OPENED = "pull_request", "opened"
 

@@ -12,8 +12,8 @@ from seatrial.server.tasks.tables import Task
 from tests.fake_github import Fault
 from tests.server.accounts.signing import signed_in
 from tests.server.github_app.fake_app import BOT, OWNERS
-from tests.server.github_app.stage import post
-from tests.server.harness import add_person, finished, on_both
+from tests.server.github_app.stage import on_both, post
+from tests.server.harness import add_person, finished
 
 
 def token(stage, url=None, site=None, write=False):

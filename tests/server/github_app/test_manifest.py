@@ -9,8 +9,8 @@ import pytest
 from seatrial.server.github_app.tables import App
 from tests.server.accounts.signing import signed_in
 from tests.server.github_app.fake_app import SECRET, example, pem
-from tests.server.github_app.stage import deliver, post
-from tests.server.harness import add_person, on_both
+from tests.server.github_app.stage import deliver, on_both, post
+from tests.server.harness import add_person
 
 PAGE = "/admin/github-app"
 

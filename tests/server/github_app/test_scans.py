@@ -11,8 +11,8 @@ from seatrial.server.github_app.tables import Repo
 from seatrial.server.jobs.tables import Worker
 from tests.helpers import EXAMPLES, commit
 from tests.server.accounts.signing import signed_in
-from tests.server.github_app.stage import DISPATCH, GRAPH, post, scanned
-from tests.server.harness import add_person, finished, on_both
+from tests.server.github_app.stage import DISPATCH, GRAPH, on_both, post, scanned
+from tests.server.harness import add_person, finished
 
 
 @pytest.fixture
