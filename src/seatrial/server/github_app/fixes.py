@@ -87,6 +87,6 @@ def _revise(db: Session, event: Event, earlier: Task, pull: Pull, words: str) ->
 
 
 def _under_way(db: Session, event: Event, option: str, value: object) -> bool:
-    theirs = Task.account_id == event.repo.account_id, Task.repo_url == event.repo.url
+    theirs = Task.account_id == event.repo.account_id, Task.of_repository(event.repo.url)
     active = select(Task.options).where(*theirs, Task.status.not_in(ENDED))
     return any(options.get(option) == value for options in db.scalars(active))

@@ -125,7 +125,7 @@ def _keep(db: Session, team: UUID, site: str, listed: Sequence[Any]) -> None:
 
 
 def _tasks_of(repo: Repo) -> tuple[ColumnElement[bool], ...]:
-    return Task.account_id == repo.account_id, func.lower(Task.repo_url) == repo.url.lower()
+    return Task.account_id == repo.account_id, Task.of_repository(repo.url)
 
 
 def _move(db: Session, tasks: Sequence[UUID], old: str, new: str) -> None:

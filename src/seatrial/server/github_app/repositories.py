@@ -13,12 +13,12 @@ from seatrial.core.text import count
 from seatrial.drift.advisory import Advisory
 from seatrial.drift.report import caveats
 from seatrial.server.accounts.caller import Caller
-from seatrial.server.accounts.tables import Account, ModelKey
+from seatrial.server.accounts.tables import Account
 from seatrial.server.database import locked, now
 from seatrial.server.errors import Refusal
 from seatrial.server.github_app import scans
 from seatrial.server.github_app.tables import ONLY, App, Delivery, Installation, Repo, Tick
-from seatrial.server.jobs.tables import alive
+from seatrial.server.pages.readiness import readiness
 from seatrial.server.pages.render import Posted, redirect, render
 from seatrial.server.service import Serving
 from seatrial.server.tasks.tables import ENDED, Task
@@ -63,11 +63,6 @@ def _groups(db: Session, repo: Repo) -> list[Group]:
     return [Group(known[id], each, tasks.get(id)) for id, each in sites.items() if id in known]
 
 
-def _has_model(db: Session, account: Account) -> bool:
-    operators = not account.plan.own_key_required and any(worker.model for worker in alive(db))
-    return operators or bool(db.get(ModelKey, account.id))
-
-
 def _events(db: Session, installation: Installation) -> list[Delivery]:
     theirs = Delivery.installation_id == installation.github_id, Delivery.subject != ""
     latest = select(Delivery).where(*theirs).order_by(Delivery.received_at.desc())
@@ -88,7 +83,7 @@ def repositories(
             "installation": mine,
             "repos": [(repo, _groups(db, repo)) for repo in repos[:PER_PAGE]],
             "events": _events(db, mine) if mine else (),
-            "has_model": _has_model(db, me.account),
+            "has_model": readiness(db, me.account).model,
         }
     more = len(repos) > PER_PAGE
     return render(request, me, "github_app/repositories.html", page=page, more=more, **shown)
@@ -99,7 +94,7 @@ def set_model_use(service: Serving, me: Caller, form: Posted) -> Response:
     with service.db.write() as db:
         account = locked(db, Account, me.account.id)
         assert account
-        if "drift_with_model" in form and not _has_model(db, account):
+        if "drift_with_model" in form and not readiness(db, account).model:
             raise Refusal("CONFLICT", "No model is set up.", "Save a key under Settings.")
         account.drift_with_model = "drift_with_model" in form
     return redirect(PAGE, "Saved.")
