@@ -10,6 +10,7 @@ from pathlib import Path
 
 import graphql
 import jsonschema
+import pytest
 
 REST = "@octokit/openapi@24.0.0", "@octokit/openapi/generated/api.github.com.json"
 GRAPH = "@octokit/graphql-schema@16.0.0", "@octokit/graphql-schema/schema.json"
@@ -26,6 +27,8 @@ def _load(package, file):
     with (FOLDER / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not kept.exists():
+            if not shutil.which("npm"):
+                pytest.skip("needs npm")
             flags = "--no-save", "--ignore-scripts", "--no-audit", "--silent", "--prefix", FOLDER
             subprocess.run(["npm", "install", *flags, package], check=True)
             (FOLDER / "node_modules" / file).rename(kept)

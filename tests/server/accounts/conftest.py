@@ -1,5 +1,6 @@
 import pytest
 
+from tests import github_schemas
 from tests.server.accounts.providers import CLIENT, FakeModels, FakeOidc, OAuthGitHub
 from tests.server.accounts.signing import signed_in
 from tests.server.harness import add_person
@@ -19,6 +20,7 @@ def models():
 
 @pytest.fixture
 def github(tmp_path):
+    github_schemas.rest()  # the first use installs it, which a request cannot do
     with OAuthGitHub(tmp_path) as fake:
         yield fake
 
