@@ -6,9 +6,11 @@ import msgspec
 import pytest
 
 from seatrial.fix.memory import Lesson
+from seatrial.server.accounts.tables import Member
 from seatrial.server.database import now
 from seatrial.server.jobs.tables import Worker
 from seatrial.server.tasks.tables import Task
+from seatrial.server.webhooks.manage import webhooks
 from tests.server.accounts.signing import signed_in
 from tests.server.harness import on_both, submitted
 from tests.server.pages.samples import MARKUP, Read, ended
@@ -102,7 +104,7 @@ def test_memory_is_listed_by_repository_and_forgotten(app, service, client, clie
         lesson = msgspec.to_builtins(Lesson("1", now(), title, "", (f"After {title}",), ""))
         return ended(service, who, lesson=lesson, remembered=True, repo_url=url).rpartition("/")[2]
 
-    first, _ = taught(client, "first", SHOP), taught(client, "second", SHOP)
+    first, _ = taught(client, "first", SHOP), taught(client, "second", f"{SHOP}.git")
     taught(client, "third", BLOG)
     eve = client_for("eve")
     taught(eve, "hers", SHOP)
@@ -152,3 +154,13 @@ def test_an_asset_is_kept_only_under_the_address_of_its_content(web):
     assert "immutable" in web.get(address).headers["Cache-Control"]
     assert web.get(f"{address}0").headers["Cache-Control"] == "no-store"
     assert web.get("/static/none.css").status_code == 404
+
+
+def test_a_teams_webhook_is_tied_to_the_member_who_made_it(app, service, client, client_for):
+    ada, team = client.account, client_for("acme", team=True).account
+    with service.db.write() as db:
+        db.add(Member(person_id=ada.id, team_id=team.id))
+    hook = {"url": "https://example.com/hook", "events": ["task.done"]}
+    send(signed_in(app, ada, team), "/settings/webhooks", **hook)
+    with service.db.read() as db:
+        assert [each.member_id for each in webhooks(db, team.id)] == [ada.id]

@@ -134,5 +134,12 @@ def test_a_link_to_a_teams_task_offers_its_members_the_switch(service, client, c
     assert client.get(path).status_code == 404
     offer = Read(web.get(path))
     assert "Switch to acme" in offer.text and "Receipt" not in offer.text
-    web.post("/switch", data=offer.forms["/switch"])
-    assert "Receipt" in web.get(path).text
+    assert "Receipt" in web.post("/switch", data=offer.forms["/switch"]).text
+
+
+def test_each_pull_request_is_linked_with_its_state(service, client, web):
+    first, second = (f"https://github.com/acme/shop/pull/{number}" for number in (7, 8))
+    result = {"pull_requests": [{"url": first, "state": "merged"}, {"url": second}]}
+    page = Read(web.get(ended(service, client, result=result, pr_url=second, pr_state="open")))
+    assert page.links("https://") == [first, second]
+    assert "Pull request #7, merged Pull request #8 " in page.text

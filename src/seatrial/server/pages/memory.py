@@ -24,9 +24,10 @@ def _remembered(caller: Identity) -> ColumnElement[bool]:
 @router.get("")
 def list_repositories(request: Request, service: Serving, caller: Caller) -> Response:
     latest = func.max(Task.created_at).label("latest")
-    query = select(Task.repo_url, func.count().label("fixes"), latest).where(_remembered(caller))
+    url, fixes = func.max(Task.repo_url).label("repo_url"), func.count().label("fixes")
+    query = select(url, fixes, latest).where(_remembered(caller))
     with service.db.read() as db:
-        rows = db.execute(query.group_by(Task.repo_url).order_by(latest.desc())).all()
+        rows = db.execute(query.group_by(Task.repo_key).order_by(latest.desc())).all()
     return render(request, caller, "pages/memory.html", repositories=rows)
 
 
@@ -34,7 +35,7 @@ def list_repositories(request: Request, service: Serving, caller: Caller) -> Res
 def list_lessons(request: Request, service: Serving, caller: Caller, url: str) -> Response:
     from seatrial.fix.memory import Lesson, conventions
 
-    query = select(Task.id, Task.lesson).where(_remembered(caller), Task.repo_url == url)
+    query = select(Task.id, Task.lesson).where(_remembered(caller), Task.of_repository(url))
     with service.db.read() as db:
         rows = db.execute(query.order_by(Task.created_at.desc()).limit(MOST_SHOWN)).all()
     lessons = {row.id: msgspec.convert(row.lesson, Lesson) for row in rows}
@@ -57,7 +58,9 @@ def forget(
     task_id: Annotated[UUID | None, Form()] = None,
 ) -> Response:
     """One fix, or all of a repository's. The tasks themselves stay."""
-    chosen = update(Task).where(_remembered(caller), Task.repo_url == url).values(remembered=False)
+    chosen = (
+        update(Task).where(_remembered(caller), Task.of_repository(url)).values(remembered=False)
+    )
     with service.db.write() as db:
         db.execute(chosen.where(Task.id == task_id) if task_id else chosen)
     if task_id:

@@ -30,7 +30,7 @@ def list_webhooks(request: Request, service: Serving, caller: Caller) -> Respons
 def create_webhook(request: Request, service: Serving, caller: Caller, form: Posted) -> Response:
     url, events = str(form.get("url", "")), [str(each) for each in form.getlist("events")]
     try:
-        _, secret = manage.create(service, caller.account.id, url, events)
+        _, secret = manage.create(service, caller.account.id, url, events, caller.person.id)
     except Refusal as refusal:
         return _page(request, service, caller, refusal=refusal, form=form)
     return _page(request, service, caller, secret=secret)
