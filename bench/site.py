@@ -4,7 +4,7 @@
 
 The three sample brands are made from a scripted model that answers at once. "own" runs from the
 model's first request to the end of the command, so it leaves out only start-up. A page's weight
-counts its styles, fonts and icon, as on a first visit, with no compression.
+counts its styles and icon, as on a first visit, with no compression.
 """
 
 import statistics

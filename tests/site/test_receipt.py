@@ -29,9 +29,9 @@ def test_a_broken_link_fails(href):
     assert failures(files) == {"links": f"docs.html: {href} leads nowhere"}
 
 
-def test_a_missing_font_is_a_broken_link():
-    files = {path: data for path, data in made("fern").files.items() if "figtree.w" not in path}
-    assert failures(files) == {"links": f"{THEME}: fonts/figtree.woff2 leads nowhere"}
+def test_a_missing_stylesheet_is_a_broken_link():
+    files = {path: data for path, data in made("fern").files.items() if path != "assets/site.css"}
+    assert failures(files)["links"].count("assets/site.css leads nowhere") == 7
 
 
 def test_pale_text_fails():
@@ -41,8 +41,8 @@ def test_pale_text_fails():
     assert "in tone-page, muted on ground is 4.48:1" in failed["contrast"]
 
 
-def test_a_page_is_weighed_with_its_fonts():
+def test_a_page_is_weighed_with_its_styles():
     files = made("fern").files
-    failed = failures(files | {"assets/fonts/figtree.woff2": bytes(60_000)})
+    failed = failures(files | {"assets/site.css": bytes(95_000)})
     assert list(failed) == ["weight"]
     assert failed["weight"].count(" kB") == 7

@@ -36,9 +36,9 @@ def test_seven_pages_share_one_navigation(name):
 
 
 def test_nothing_is_loaded_from_elsewhere():
-    for path, data in made("kickflip").files.items():
-        if not path.startswith("assets/fonts/"):
-            assert set(re.findall(rb"//([\w.]+)", data)) <= {b"www.w3.org", b"tailwindcss.com"}
+    for data in made("kickflip").files.values():
+        assert set(re.findall(rb"//([\w.]+)", data)) <= {b"www.w3.org", b"tailwindcss.com"}
+        assert b"url(" not in data
 
 
 def test_text_stays_text():
@@ -68,17 +68,19 @@ def test_the_button_leads_to_the_web_or_to_email(link, href):
 
 @pytest.mark.parametrize("motif", get_args(Motif))
 def test_a_wordy_site_in_the_heaviest_look_is_under_the_weight(motif):
-    fonts = {"look.typeface": "technical", "look.motif": motif, "look.hero": "poster"}
-    site = reworded(written("tracewell", fonts), lambda text: f"{text} {text}")
+    look = {"look.motif": motif, "look.hero": "poster"}
+    site = reworded(written("tracewell", look), lambda text: f"{text} {text}")
     assert examine(render(order("tracewell"), site)).passed
 
 
-def test_every_typeface_has_its_fonts_and_their_licences():
+def test_every_typeface_is_its_own_and_ends_in_a_font_that_every_reader_has():
+    stacks = set()
     for typeface in get_args(Typeface):
         files = render(order("fern"), written("fern", {"look.typeface": typeface}))
-        for font in re.findall(r'url\("(.*)\.woff2', files["assets/theme.css"].decode()):
-            assert files[f"assets/{font}.woff2"].startswith(b"wOF2")
-            assert b"Open Font License" in files[f"assets/{font}.licence.txt"]
+        stacks |= set(
+            re.findall(rb"--display: (.*(?:serif|monospace));", files["assets/theme.css"])
+        )
+    assert len(stacks) == len(get_args(Typeface))
 
 
 def test_contrast_agrees_with_wcag():

@@ -37,11 +37,10 @@ def sites(tmp_path_factory):
     return {name: write(tmp_path_factory.mktemp(name), each) for name, each in files.items()}
 
 
-def test_the_shipped_css_and_fonts_equal_a_rebuild(tmp_path):
-    run(tmp_path, "sh", Path(__file__).parents[2] / "scripts/site-assets.sh", tmp_path)
-    for path in (TEMPLATES / "assets/site.css", *(TEMPLATES / "assets/fonts").iterdir()):
-        rebuilt = tmp_path / path.relative_to(TEMPLATES / "assets")
-        assert path.read_bytes() == rebuilt.read_bytes(), "Run scripts/site-assets.sh."
+def test_the_shipped_css_equals_a_rebuild(tmp_path):
+    run(tmp_path, "sh", Path(__file__).parents[2] / "scripts/site-assets.sh", "site.css")
+    shipped = (TEMPLATES / "assets/site.css").read_bytes()
+    assert shipped == (tmp_path / "site.css").read_bytes(), "Run scripts/site-assets.sh."
 
 
 def test_an_exported_site_rebuilds_with_a_new_class(tmp_path):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from urllib.parse import unquote, urlsplit
@@ -18,7 +18,6 @@ HEAVIEST_PAGE = 100_000
 THEME = "assets/theme.css"
 _PAIRS = (*product(("ink", "muted", "accent"), ("ground", "card")), ("on-button", "button"))
 """Each colour of text, with each colour that the templates put it on."""
-_URL = re.compile(r"""url\(["']?([^"')]+)""")
 Pages = Mapping[str, Page]
 
 
@@ -66,21 +65,13 @@ def _html(pages: Pages) -> Check:
     return _check("html", f"{count(len(pages), 'page')} of valid HTML", problems)
 
 
-def _references(files: Files, pages: Pages) -> Iterator[tuple[str, str]]:
-    for path, data in files.items():
-        if path in pages:
-            yield from ((path, url) for url in pages[path].values("href"))
-        elif path.startswith("assets/") and path.endswith(".css"):
-            yield from ((path, url) for url in _URL.findall(data.decode()))
-
-
 def _target(source: str, url: str) -> str:
     path = unquote(urlsplit(url).path)
     return posixpath.normpath(posixpath.join(posixpath.dirname(source), path)) if path else source
 
 
 def _links(files: Files, pages: Pages) -> Check:
-    every = list(_references(files, pages))
+    every = [(path, url) for path, page in pages.items() for url in page.values("href")]
     outside = {url for _, url in every if re.match(r"https?://\w|mailto:\S+@", url, re.IGNORECASE)}
     inside = [(source, url) for source, url in every if url not in outside]
     ids = {path: {"", *page.values("id")} for path, page in pages.items()}
@@ -108,13 +99,11 @@ def _contrast(files: Files) -> Check:
 
 
 def weights(files: Files, pages: Pages) -> dict[str, int]:
-    """The bytes of each page with its styles, fonts and icon, before any compression."""
-    loads = [(s, _target(s, url)) for s, url in _references(files, pages) if s not in pages]
+    """The bytes of each page with its styles and icon, before any compression."""
 
     def weight(path: str) -> int:
         linked = {_target(path, each.get("href", "")) for each in pages[path].root.iter("link")}
-        needed = {path, *linked, *(target for source, target in loads if source in linked)}
-        return sum(len(files.get(each, b"")) for each in needed)
+        return sum(len(files.get(each, b"")) for each in {path, *linked})
 
     return {path: weight(path) for path in pages}
 
@@ -124,5 +113,5 @@ def _weight(files: Files, pages: Pages) -> Check:
     problems = [
         f"{path}: {size / 1000:.0f} kB" for path, size in sizes.items() if size >= HEAVIEST_PAGE
     ]
-    summary = f"the heaviest page is {max(sizes.values()) / 1000:.0f} kB, with styles and fonts"
+    summary = f"the heaviest page is {max(sizes.values()) / 1000:.0f} kB, with its styles"
     return _check("weight", summary, problems)

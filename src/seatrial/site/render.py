@@ -14,6 +14,7 @@ from seatrial.site.content import Site
 from seatrial.site.facts import PLACEHOLDER
 from seatrial.site.icons import ICONS
 from seatrial.site.order import Order
+from seatrial.site.typefaces import PAIRINGS
 
 Files = Mapping[str, bytes]
 """By their paths within the site, with forward slashes."""
@@ -30,12 +31,7 @@ PAGES = {
 }
 _AS_THEY_ARE = ("assets/site.css", "tailwind.css", "package.json", "README.md")
 _FILLED = (*(f"{name}.html" for name in PAGES), "assets/theme.css", "assets/icon.svg")
-PATHS = (
-    *_FILLED,
-    *_AS_THEY_ARE,
-    *dict.fromkeys(path for pairing in theme.PAIRINGS.values() for path in pairing.files),
-)
-"""Every path that a site may have."""
+PATHS = (*_FILLED, *_AS_THEY_ARE)
 _SHORT = re.compile(r"(?:^|(?<=[.!?] ))[^.!?]{1,10}[.!?]")
 
 
@@ -84,14 +80,14 @@ def _environment() -> Environment:
 
 
 def render(order: Order, site: Site) -> Files:
-    look, pairing = site.look, theme.PAIRINGS[site.look.typeface]
+    look = site.look
     values = {
         "brand": order.brand,
         "site": site,
         "look": look,
         "start": _link(site.action_link) if site.action_link else "docs.html",
         "art": lambda name, *size: picture(look.motif, order.brand + name, *size),
-        "pairing": pairing,
+        "pairing": PAIRINGS[look.typeface],
         "finish": theme.FINISHES[look.finish],
         "tones": theme.tones(look),
         "paints": theme.paints(look),
@@ -100,5 +96,5 @@ def render(order: Order, site: Site) -> Files:
     def filled(path: str) -> bytes:
         return _environment().get_template(path).render(values, page=Path(path).stem).encode()
 
-    copied = {path: (TEMPLATES / path).read_bytes() for path in (*_AS_THEY_ARE, *pairing.files)}
+    copied = {path: (TEMPLATES / path).read_bytes() for path in _AS_THEY_ARE}
     return {path: filled(path) for path in _FILLED} | copied

@@ -1,61 +1,13 @@
 """A look as CSS variables. Any two colours give a readable theme: lightness is ours to set."""
 
-from dataclasses import dataclass
-
 from seatrial.site.colour import Colour, contrast
-from seatrial.site.content import Look, Typeface
+from seatrial.site.content import Look
 
 READABLE = 4.5
 """WCAG's level AA for text of any size."""
 Tone = dict[str, str]
 _AIM = READABLE + 0.2
 _CREAM, _BLACK, _WHITE = Colour.of("#f3e6cf"), Colour(0.2, 0, 0), Colour(1, 0, 0)
-
-
-@dataclass(frozen=True)
-class Font:
-    family: str
-    weight: str
-    generic: str = "system-ui, sans-serif"
-
-    @property
-    def name(self) -> str:
-        return self.family.lower().replace(" ", "-")
-
-
-@dataclass(frozen=True)
-class Pairing:
-    display: Font
-    weight: int
-    tracking: str
-    scale: float = 1
-    leading: float = 1.06
-    case: str = "none"
-    body: Font = Font("Figtree", "300 900")
-    label: str = "inherit"
-
-    @property
-    def fonts(self) -> tuple[Font, ...]:
-        return tuple(dict.fromkeys((self.display, self.body)))
-
-    @property
-    def files(self) -> list[str]:
-        ends = ".woff2", ".licence.txt"
-        return [f"assets/fonts/{font.name}{end}" for font in self.fonts for end in ends]
-
-
-_GEIST, _SERIF = Font("Geist", "100 900"), "Georgia, serif"
-PAIRINGS: dict[Typeface, Pairing] = {
-    "modern": Pairing(_GEIST, 600, "-.04em", body=_GEIST),
-    "technical": Pairing(
-        Font("Space Grotesk", "500"), 500, "-.04em", body=_GEIST, label="var(--font-mono)"
-    ),
-    "editorial": Pairing(Font("Fraunces", "400", _SERIF), 400, "-.03em"),
-    "elegant": Pairing(Font("Instrument Serif", "400", _SERIF), 400, "-.015em", 1.2, 1),
-    "friendly": Pairing(Font("Bricolage Grotesque", "700"), 700, "-.035em", leading=1.02),
-    "playful": Pairing(Font("Fredoka", "600"), 600, "-.015em"),
-    "poster": Pairing(Font("Barlow Condensed", "700"), 700, "0em", 1.25, 0.94, "uppercase"),
-}
 FINISHES = {
     "crisp": ("4px", "3px", "1px solid var(--line)", "none"),
     "soft": ("18px", "10px", "1px solid var(--line)", "0 14px 34px -22px #0005"),

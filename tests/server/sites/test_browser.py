@@ -42,7 +42,7 @@ def test_a_site_cannot_reach_the_dashboard(service, client, serve, browser, buil
         assert page.evaluate(REACH) == ["null", "SecurityError", "SecurityError", "TypeError"]
         assert not [cookie for url, cookie in cookies if "/v1/" in url and cookie]
 
-        assert page.evaluate("[...document.fonts].map(font => font.status)") == ["loaded"] * 2
+        expect(page.get_by_role("heading", level=1)).to_have_css("font-weight", "400")
         page.get_by_label("Main").get_by_role("link", name="Pricing").click()
         expect(page).to_have_title("Pricing · Fern & Furrow")
 

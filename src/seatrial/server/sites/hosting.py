@@ -17,21 +17,14 @@ from seatrial.server.sites.tables import Site, SiteFile
 from seatrial.server.tasks import lifecycle
 from seatrial.server.tasks.tables import Task
 
-TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-    ".woff2": "font/woff2",
-}
+TYPES = {".html": "text/html", ".css": "text/css", ".svg": "image/svg+xml"}
 HEADERS = {
     # A site shares the dashboard's host. The sandbox gives it an origin of its own, and no script.
     "Content-Security-Policy": (
         "sandbox allow-top-navigation-to-custom-protocols; default-src 'none'; style-src 'self'; "
-        "font-src 'self'; img-src 'self'; form-action 'none'; base-uri 'none'; "
-        "frame-ancestors 'none'"
+        "img-src 'self'; form-action 'none'; base-uri 'none'; frame-ancestors 'none'"
     ),
-    # To that origin its own fonts are foreign, and browsers refuse it an opener policy.
-    "Access-Control-Allow-Origin": "*",
+    # Browsers refuse such an origin an opener policy.
     "Cross-Origin-Opener-Policy": "unsafe-none",
     # Each use of a cached copy is checked, so that taking a site down works at once.
     "Cache-Control": "no-cache",

@@ -83,6 +83,7 @@ async def ship(run: Run) -> Result:
     with events.stage("publish", f"A new repository, {founding.name}") as stage:
         try:
             async with connect(task.site, run.token) as github:
+                run.begin_writing()
                 answer = {"url": await found(github, founding, built.files)}
         except SeatrialError as error:
             answer = {"error": error.message, "hint": error.hint}
