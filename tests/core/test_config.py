@@ -1,6 +1,6 @@
 import pytest
 
-from seatrial.core.config import Project, convert, load_settings, read_toml
+from seatrial.core.config import Project, convert, load_settings, read_file, read_toml
 from seatrial.core.errors import UsageError
 from seatrial.core.paths import config_file
 
@@ -43,3 +43,10 @@ def test_a_bad_variable_is_named(monkeypatch):
     monkeypatch.setenv("SEATRIAL_SANDBOX", "none")
     with pytest.raises(UsageError, match="SEATRIAL_SANDBOX"):
         load_settings()
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (huge := tmp_path / "huge.patch").open("wb") as file:
+        file.truncate(10**11)
+    with pytest.raises(UsageError, match="over 50 MB"):
+        read_file(huge)

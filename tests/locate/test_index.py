@@ -70,3 +70,9 @@ async def test_damage_is_repaired(repo, reads, damage):
     reads.clear()
     await summaries(repo, tree)
     assert reads == []
+
+
+async def test_a_file_of_over_a_megabyte_is_not_even_read(repo, reads):
+    tree = (await repo.at()).tree.with_files({"huge.py": b"x = quota\n" * 100_001})
+    assert "huge.py" not in await summaries(repo, tree)
+    assert "huge.py" not in reads

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from seatrial.core.config import Backend, read_file
+from seatrial.core.config import Backend, read_file, read_stream
 from seatrial.core.errors import UsageError
 from seatrial.core.text import decode
 
@@ -29,7 +29,7 @@ LONGEST_REPORT = 200_000
 
 
 def read_input(path: Path) -> bytes:
-    return sys.stdin.buffer.read() if str(path) == "-" else read_file(path)
+    return read_stream(sys.stdin.buffer, "The input") if str(path) == "-" else read_file(path)
 
 
 def read_report(report: str) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, BinaryIO, Literal, TypeVar
 
 import msgspec
 
@@ -23,6 +23,7 @@ from seatrial.core.text import decode
 Count = Annotated[int, msgspec.Meta(gt=0)]
 Amount = Annotated[float, msgspec.Meta(gt=0)]
 Backend = Literal["bubblewrap", "container", "local"]
+LARGEST_INPUT = 50_000_000
 T = TypeVar("T")
 _type_info: Callable[[type], msgspec.inspect.Type] = lru_cache(msgspec.inspect.type_info)
 
@@ -123,9 +124,17 @@ def load_settings(**overrides: object) -> Settings:
 def read_file(path: Path) -> bytes:
     """A file that the user named."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return read_stream(file, str(path))
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+
+
+def read_stream(stream: BinaryIO, name: str) -> bytes:
+    if len(data := stream.read(LARGEST_INPUT + 1)) > LARGEST_INPUT:
+        hint = "Check that it is the right one, or split it."
+        raise UsageError(f"{name} is over {LARGEST_INPUT // 10**6} MB.", hint)
+    return data
 
 
 def read_toml(data: bytes, source: str) -> dict[str, Any]:

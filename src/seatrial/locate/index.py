@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from seatrial.core import cache
-from seatrial.locate.sources import is_handwritten, source_files
+from seatrial.locate.sources import LARGEST_FILE, is_handwritten, source_files
 from seatrial.locate.summary import Summary, summarise
 from seatrial.locate.words import terms
 from seatrial.repo.repository import Repository
@@ -24,13 +24,9 @@ from seatrial.repo.tree import Tree
 
 async def summaries(repo: Repository, tree: Tree) -> dict[str, Summary]:
     """Those of the source files of `tree`, by path."""
-
-    async def start_empty(_: Path) -> None:
-        pass
-
     found: dict[str, Summary] = {}
     async with (
-        cache.entry("indexes", cache.digest(repo.origin, _format()), start_empty) as folder,
+        cache.entry("indexes", cache.digest(repo.origin, _format())) as folder,
         cache.lock(folder.with_suffix(".update")),
     ):
         for name, keys in (await asyncio.to_thread(_shards, tree)).items():
@@ -56,10 +52,14 @@ def _shards(tree: Tree) -> dict[str, dict[str, str]]:
 def _refresh(shard: Path, tree: Tree, keys: dict[str, str]) -> dict[str, Summary]:
     known = _load(shard)
     if missing := {key: path for path, key in keys.items() if key not in known}:
-        known |= {key: summarise(path, tree.read(path)) for key, path in missing.items()}
+        known |= {key: _summary(tree, path) for key, path in missing.items()}
         current = msgspec.msgpack.encode({key: known[key] for key in keys.values()})
         cache.write_atomically(shard, zlib.compress(current, 1))
     return {path: known[key] for path, key in keys.items() if known[key].chunks}
+
+
+def _summary(tree: Tree, path: str) -> Summary:
+    return summarise(path, tree.read(path)) if tree.size(path) <= LARGEST_FILE else Summary()
 
 
 def _load(shard: Path) -> dict[str, Summary]:

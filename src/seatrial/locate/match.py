@@ -3,10 +3,8 @@
 import heapq
 import math
 import posixpath
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
 
 from seatrial.locate.query import Query
 from seatrial.locate.summary import Chunk, Summary
@@ -58,14 +56,16 @@ def _path_terms(path: str) -> Iterator[str]:
     return terms(posixpath.splitext(path)[0].removesuffix("/__init__"))
 
 
-def _chunks_holding(wanted: set[str], in_path: set[str], file: Summary) -> Counter[str]:
+def _chunks_holding(wanted: set[str], in_path: set[str], file: Summary) -> dict[str, int]:
     """Each chunk has the terms of its path, so that the project's own name is no rarity."""
-    texts = (f"{each.code} {each.asides}" for each in file.chunks)
-    counts = Counter(chain.from_iterable(wanted.intersection(text.split()) for text in texts))
-    return counts | Counter(dict.fromkeys(in_path, len(file.chunks)))
+    counts: dict[str, int] = {}  # a Counter for each file would double the time
+    for chunk in file.chunks:
+        for term in wanted.intersection(f"{chunk.code} {chunk.asides}".split()):
+            counts[term] = counts.get(term, 0) + 1
+    return counts | dict.fromkeys(in_path, len(file.chunks))
 
 
-def _weights(query: Query, held: Collection[Counter[str]], chunks: int) -> dict[str, float]:
+def _weights(query: Query, held: Collection[dict[str, int]], chunks: int) -> dict[str, float]:
     spread = dict.fromkeys(query.importance, 1)
     for counts in held:
         for term, number in counts.items():

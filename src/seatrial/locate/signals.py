@@ -94,11 +94,8 @@ def _rare_pairs(query: Query, texts: Mapping[str, list[str]]) -> dict[str, float
 
 def _called(files: Mapping[str, Summary], found: Mapping[str, list[Match]]) -> dict[str, float]:
     """Reports name the function that was called, and the fault is often one call further."""
-    defined = {
-        path: set(".".join(each.name for each in file.chunks).split("."))
-        for path, file in files.items()
-    }
-    definers = Counter(chain.from_iterable(defined.values()))
+    defined = {path: _defined(files[path]) for path in found}
+    definers = Counter(chain.from_iterable(map(_defined, files.values())))
     everything = ((path, match) for path, each in found.items() for match in each)
     called = dict.fromkeys(found, 0.0)
     best = heapq.nlargest(CALLERS, everything, key=lambda pair: pair[1].score)
@@ -108,6 +105,10 @@ def _called(files: Mapping[str, Summary], found: Mapping[str, list[Match]]) -> d
             share = math.fsum(1 / definers[name] for name in calls & defined[path])
             called[path] += math.sqrt(share) / (place + 3)
     return called
+
+
+def _defined(file: Summary) -> set[str]:
+    return set(".".join([each.name for each in file.chunks]).split("."))
 
 
 def _imported(files: Mapping[str, Summary], paths: Iterable[str]) -> dict[str, float]:

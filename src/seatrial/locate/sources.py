@@ -62,7 +62,7 @@ def _is_source_folder(parent: str, name: str, packages: Collection[str]) -> bool
 
 def is_handwritten(data: bytes) -> bool:
     return (
-        len(data) <= min(LARGEST_FILE, _LONGEST_MEAN_LINE * (data.count(b"\n") + 1))
+        len(data) <= _LONGEST_MEAN_LINE * (data.count(b"\n") + 1)
         and b"\0" not in data
         and not _GENERATED.search(data[:_HEADER_BYTES])
     )

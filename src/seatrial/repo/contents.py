@@ -88,8 +88,7 @@ class Contents:
         git_dir = self.repo.git_dir / (common.read_text().strip() if common.exists() else "")
         found: dict[str, bytes] = {}
         for path in tree.files:
-            size = tree.store.objects.odb.read_header(tree.entries[path].blob)[1]
-            if size < _LONGEST_POINTER and (pointer := _POINTER.match(tree.read(path))):
+            if tree.size(path) < _LONGEST_POINTER and (pointer := _POINTER.match(tree.read(path))):
                 oid = pointer[1].decode()
                 if (stored := git_dir / "lfs/objects" / oid[:2] / oid[2:4] / oid).exists():
                     found[path] = stored.read_bytes()

@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import wraps
 from pathlib import Path
@@ -186,6 +187,14 @@ class Tree:
         except KeyError:
             hint = "This is a partial clone: check that commit out once, so that git fetches it."
             raise CannotRun(f"The content of {path} is not in the repository.", hint) from None
+
+    def size(self, path: str) -> int:
+        """How many bytes `read` would give, without reading them."""
+        entry = self.entry(path)
+        with suppress(KeyError):
+            if entry and not entry.is_submodule:
+                return self.store.objects.odb.read_header(entry.blob)[1]
+        return 0
 
     def text(self, path: str) -> str:
         """A file for reading, never for writing back: see `seatrial.repo.edit`."""

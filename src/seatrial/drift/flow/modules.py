@@ -33,8 +33,7 @@ class Modules:
     """Why a file that was needed could not be read."""
 
     def code(self, path: str) -> Code | None:
-        data = self.tree.read(path)
-        root = parse(path, data) if len(data) <= LARGEST_FILE else None
+        root = parse(path, self.tree.read(path)) if self.tree.size(path) <= LARGEST_FILE else None
         if root is None:
             self.unread[path] = f"it is larger than {LARGEST_FILE:,} bytes"
         elif error := root.find(any=[{"kind": "ERROR"}, {"regex": "^$", "inside": {"regex": "."}}]):
