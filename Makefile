@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup test test-slow lint demo docs
+.PHONY: setup test test-slow lint demo docs bench
 
 setup:
 	@sh scripts/setup.sh
@@ -22,3 +22,6 @@ demo: setup
 
 docs: setup
 	$(BIN)/python scripts/cli_reference.py
+
+bench: setup
+	@$(BIN)/python -m bench $(ONLY)

@@ -10,27 +10,18 @@ the corpus inside, and times `drift scan` and one `git grep` for the advisories'
 
 import argparse
 import json
-import resource
 import shutil
 import statistics
-import subprocess
 import sysconfig
 import tempfile
-import time
 from itertools import cycle
 from pathlib import Path
 
+from bench.measure import isolate, measure
 from seatrial.drift.advisory import load_advisories
 from tests.helpers import SEATRIAL, commit, seatrial_json, write
 
 CASES = sorted(x.parent for x in Path(__file__).parents[1].glob("tests/drift/corpus/*/expect.json"))
-
-
-def timed(argv: list[str], root: Path) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU."""
-    cpu, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
-    subprocess.run(argv, cwd=root, stdout=subprocess.DEVNULL, check=False)
-    return time.perf_counter() - start, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu
 
 
 def speed(root: Path, files: int, rounds: int) -> None:
@@ -44,15 +35,14 @@ def speed(root: Path, files: int, rounds: int) -> None:
         shutil.copytree(case / "project", root / "apps" / case.name)
     commit(root)
     hosts = sorted({route.domain for each in load_advisories() for route in each.routes})
-    commands = {
-        "grep": ["git", "grep", "-lF", *(word for host in hosts for word in ("-e", host))],
-        "scan": [SEATRIAL, "drift", "scan", "--json"],
-    }
+    grep = ["git", "grep", "-lF", *(word for host in hosts for word in ("-e", host))]
+    scan = [SEATRIAL, "drift", "scan", "--json"]
     print(f"{len(seatrial_json(root, 'drift', 'scan')[1]['sites'])} sites among {files:,} files")
-    runs = [{name: timed(argv, root) for name, argv in commands.items()} for _ in range(rounds)]
-    for index, clock in enumerate(("wall", "cpu")):
-        grep, scan = (statistics.median(run[name][index] for run in runs) for name in commands)
-        print(f"{clock}: grep {grep:.2f} s, scan {scan:.2f} s, target {3 * grep + 0.5:.2f} s")
+    runs = [
+        (measure(grep, root).seconds, measure(scan, root, expect=1).seconds) for _ in range(rounds)
+    ]
+    grep_seconds, seconds = map(statistics.median, zip(*runs, strict=True))
+    print(f"scan {seconds:.2f} s, grep {grep_seconds:.2f} s, target {3 * grep_seconds + 0.5:.2f} s")
 
 
 def is_right(case: Path, root: Path) -> bool:
@@ -84,8 +74,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        isolate(Path(scratch))
         if args.job == "speed":
-            speed(Path(scratch), args.files, args.rounds)
+            speed(Path(scratch, "repo"), args.files, args.rounds)
             return
         wrong = [case.name for case in CASES if not is_right(case, Path(scratch, case.name))]
         print(*wrong, f"right={len(CASES) - len(wrong)}/{len(CASES)}", sep="\n")

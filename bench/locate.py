@@ -1,6 +1,6 @@
 """Fit the locator's weights, and cross-validate them by package.
 
-    python bench/locate.py CASES CHECKOUTS [--vary]
+    python -m bench.locate CASES CHECKOUTS [--vary]
 
 CASES has a JSON object on each line, with `package`, `version`, `report` and `files` (those that
 the fix changed). CHECKOUTS holds a git repository named PACKAGE-VERSION for each release.

@@ -7,9 +7,7 @@ model that answers at once. The tools take turns, after one round that warms the
 
 "own" is the wall time in which none of the project's tests or checks was running, and "CPU" is
 that of the tool's main process. Memory is the peak sum over its processes, checks aside.
-
-    mini:   pip install mini-swe-agent==2.4.6 litellm==1.81.10 openai==2.20.0
-    aider:  pip install aider-chat==0.86.2
+A peer whose virtual environment is not given is installed once, and kept.
 """
 
 import argparse
@@ -27,11 +25,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from uv import find_uv_bin
+
+from bench.measure import KEPT, SAMPLE_SECONDS, heading, isolate, row
 from tests.fake_model import FakeModel, tool
 from tests.fix.project import FILES, REPORT, SOLVE, TESTS, case, review
 from tests.helpers import SEATRIAL, commit, git, write
 
-SAMPLE_SECONDS = 0.01
+PEERS = {
+    "mini": ("mini-swe-agent==2.4.6", "litellm==1.81.10", "openai==2.20.0"),
+    "aider": ("aider-chat==0.86.2",),
+}
 CHECK = re.compile(rb"^\S*python[\d.]* .*(pytest|syntax_errors)", re.DOTALL)
 TEST_COMMAND = f"{sys.executable} -m pytest -q"
 NEW_TEST = case("odd", "half(3) == 1.5")["new"]
@@ -51,23 +55,33 @@ class Tool:
     script: list[object]
 
 
-def tools(mini: Path | None, aider: Path | None, home: Path) -> Iterator[Tool]:
+def installed(name: str) -> Path:
+    if not ((folder := KEPT / "peers" / name) / "installed").exists():
+        uv = find_uv_bin()
+        subprocess.run([uv, "venv", "-q", "--clear", "-p", ">=3.11,<3.13", folder], check=True)
+        install = uv, "pip", "install", "-q", "--compile-bytecode", "-p", folder
+        subprocess.run([*install, *PEERS[name]], check=True)
+        (folder / "installed").touch()
+    return folder
+
+
+def tools(mini: Path, aider: Path, home: Path) -> Iterator[Tool]:
     approval = review(case("negative", "half(-3) == -1.5"))
     yield Tool("seatrial", [SEATRIAL, "fix", REPORT, "--apply"], [SOLVE, approval])
-    if mini:
-        work = f"sed -i 's|// 2|/ 2|' maths.py; echo '{NEW_TEST}' >> {TESTS}; {TEST_COMMAND}"
-        commands = work, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
-        argv = [str(mini / "bin/mini"), "-m", "openai/gpt-4o", "-y", "--exit-immediately"]
-        yield Tool("mini", [*argv, "-t", REPORT], [[tool("bash", command=c)] for c in commands])
-    if aider:
-        # Without a price list in its cache, aider fetches one.
-        prices = next(aider.rglob("model_prices_and_context_window_backup.json"))
-        (caches := home / ".aider/caches").mkdir(parents=True)
-        shutil.copy(prices, caches / "model_prices_and_context_window.json")
-        flags = "--edit-format diff --no-analytics --no-check-update --no-stream --yes-always"
-        argv = [str(aider / "bin/aider"), "--model", "openai/gpt-4o", *flags.split()]
-        argv += ["--no-show-release-notes", "--auto-test", "--test-cmd", TEST_COMMAND]
-        yield Tool("aider", [*argv, "-m", REPORT, "maths.py", TESTS], [AIDER_REPLY, "Fix half"])
+
+    work = f"sed -i 's|// 2|/ 2|' maths.py; echo '{NEW_TEST}' >> {TESTS}; {TEST_COMMAND}"
+    commands = work, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT"
+    argv = [str(mini / "bin/mini"), "-m", "openai/gpt-4o", "-y", "--exit-immediately"]
+    yield Tool("mini", [*argv, "-t", REPORT], [[tool("bash", command=c)] for c in commands])
+
+    # Without a price list in its cache, aider fetches one.
+    prices = next(aider.rglob("model_prices_and_context_window_backup.json"))
+    (caches := home / ".aider/caches").mkdir(parents=True)
+    shutil.copy(prices, caches / "model_prices_and_context_window.json")
+    flags = "--edit-format diff --no-analytics --no-check-update --no-stream --yes-always"
+    argv = [str(aider / "bin/aider"), "--model", "openai/gpt-4o", *flags.split()]
+    argv += ["--no-show-release-notes", "--auto-test", "--test-cmd", TEST_COMMAND]
+    yield Tool("aider", [*argv, "-m", REPORT, "maths.py", TESTS], [AIDER_REPLY, "Fix half"])
 
 
 def family(pid: int, parent: bytes = b"") -> Iterator[tuple[bool, float]]:
@@ -121,20 +135,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--mini", type=Path, help="a virtual environment with mini-swe-agent")
     parser.add_argument("--aider", type=Path, help="a virtual environment with aider")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    mini, aider = options.mini or installed("mini"), options.aider or installed("aider")
     samples: dict[str, list[dict[str, float]]] = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        private = re.compile("PYTHON|SEATRIAL_|OPENAI_|ANTHROPIC_|.*_(KEY|TOKEN)$")
-        env = {name: value for name, value in os.environ.items() if not private.match(name)}
-        env |= {f"XDG_{kind}_HOME": str(home / kind) for kind in ("CACHE", "DATA")}
+        isolate(home)
+        env = dict(os.environ)
         peers = {
             "HOME": scratch,
             "MSWEA_CONFIGURED": "true",
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
         }
-        entrants = list(tools(options.mini, options.aider, home))
+        entrants = list(tools(mini.resolve(), aider.resolve(), home))
         for each in entrants:
             git(commit(write(home / each.name, FILES)), "tag", "start")
         for _ in range(options.rounds + 1):
@@ -146,15 +160,14 @@ def main() -> None:
 
 def report(samples: dict[str, list[dict[str, float]]]) -> None:
     ours = samples["seatrial"]
-    print(f"Medians of {len(ours)} rounds; load {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
-    print(" " * 18 + "".join(f"{column:>10}" for column in ours[0]))
+    heading((f"Medians of {len(ours)} rounds", *ours[0]))
     rows = dict(samples)
     for name, rounds in list(samples.items())[1:]:
         pairs = zip(ours, rounds, strict=True)
         rows[f"seatrial / {name}"] = [{key: a[key] / b[key] for key in a} for a, b in pairs]
     for name, rounds in rows.items():
         medians = (statistics.median(each[column] for each in rounds) for column in ours[0])
-        print(f"{name:<18}" + "".join(f"{value:>10.2f}" for value in medians))
+        row(name, *(f"{value:.2f}" for value in medians))
 
 
 if __name__ == "__main__":

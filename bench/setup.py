@@ -1,6 +1,6 @@
 """Time the set-up of a Python project against venv plus pip, and a run against the user's own.
 
-    python bench/setup.py [CHECKOUT REQUIREMENT...] [--rounds N]
+    python -m bench.setup [CHECKOUT REQUIREMENT...] [--rounds N]
 
 pip installs the checkout and the requirements, which should name what Seatrial installs: the test
 runner and the configured checkers. Both sides start with no cache, and they take turns.
@@ -25,6 +25,7 @@ from seatrial.core.config import Project, load_settings
 from seatrial.repo.repository import open_repository
 from seatrial.stacks.environment import open_environments
 from seatrial.stacks.results import Request
+from tests.helpers import commit, write
 
 RUNS = 3
 SAMPLE = {
@@ -52,16 +53,6 @@ def timed(name: str) -> Iterator[None]:
     start = time.perf_counter()
     yield
     seconds[name].append(time.perf_counter() - start)
-
-
-def sample(root: Path) -> Path:
-    for name, text in SAMPLE.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
-    git = ["git", "-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
-    for step in ("init -q", "add -A", "commit -qm Sample"):
-        subprocess.run([*git, *step.split()], cwd=root, check=True)
-    return root
 
 
 def with_pip(checkout: Path, requirements: list[str], copy: Path) -> Path:
@@ -99,7 +90,7 @@ def main() -> None:
     args = parser.parse_args()
     for _ in range(args.rounds):
         with tempfile.TemporaryDirectory() as scratch:
-            checkout = args.checkout or sample(Path(scratch, "sample"))
+            checkout = args.checkout or commit(write(Path(scratch, "sample"), SAMPLE))
             requirements = args.requirements if args.checkout else ["pytest", "ruff", "mypy"]
             asyncio.run(one_round(checkout.resolve(), requirements, Path(scratch)))
     for ours, theirs, label in (("cold", "pip", "cold set-up"), ("sandboxed", "own", "one run")):
