@@ -127,3 +127,21 @@ async def test_markdown_keeps_the_verdict_and_fences_the_repositorys_text(prove)
     assert len(short) <= 1500
     assert receipt.summary[0] in short
     assert "@someone" not in short
+
+
+@slow
+@pytest.mark.needs("node")
+async def test_a_project_that_never_ran_is_left_out_while_its_language_is_untouched(prove):
+    script = {"package.json": '{"scripts": {"test": "ava"}}', "web/a.js": "exports.a = 1;"}
+    script["web/a.test.js"] = 'test("a", () => {});'
+    receipt = await prove(HONEST_FIX, script)
+    assert (receipt.verdict, receipt.tests.not_run) == ("proven", 1)
+    assert any(note.startswith("Left out node") for note in receipt.notes)
+    for touched in ("web/a.js", "web/data.json"):
+        assert (await prove({**HONEST_FIX, touched: "2"}, script)).verdict == "cannot-test"
+
+
+@slow
+async def test_a_change_to_more_files_than_one_argument_can_name(prove):
+    files = {f"shop/{'long_' * 45}{n}.py": "" for n in range(300)}
+    assert (await prove({**HONEST_FIX, **files})).verdict == "proven"

@@ -34,3 +34,11 @@ def test_layout_is_no_change_but_indentation_is():
     )
     assert syntax.same(one, same)
     assert not syntax.same(one, other)
+
+
+def test_long_runs_of_comments_move_nothing_and_strings_keep_theirs():
+    comments = "# é\r\n" * 300
+    code = f'A = """\n{comments}"""\n{comments}def f():\n    return 1  # one\n'
+    text, function = syntax.definitions("a.py", code.encode())
+    assert comments in text.node.text()
+    assert (function.line, syntax.span(function.node)[0]) == (603, code.index("def f"))

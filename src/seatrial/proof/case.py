@@ -11,7 +11,7 @@ from seatrial.proof.code import Code
 from seatrial.proof.findings import FINAL, finding
 from seatrial.proof.receipt import Finding, Step, Witness
 from seatrial.proof.runner import Runner, describe
-from seatrial.proof.split import Split
+from seatrial.proof.split import Split, is_prose, speaks
 from seatrial.repo.tree import Tree
 from seatrial.stacks.base import Stack
 from seatrial.stacks.results import Pick, Result, Run
@@ -85,6 +85,15 @@ class Case:
     @property
     def head(self) -> Tree:
         return self.split.change.head
+
+    @property
+    def is_bystander(self) -> bool:
+        """Whether the change is all code of other languages, none of which this project builds."""
+        split, environment = self.split, self.runner.environment
+        paths = [path for path in split.change.paths if not is_prose(path)]
+        foreign = all(split.language(path) and not speaks(self.stack, path) for path in paths)
+        same_install = environment.manifests(self.head) == environment.manifests(self.base)
+        return bool(paths) and foreign and same_install
 
     def own(self, picks: Iterable[Pick]) -> tuple[Pick, ...]:
         """Those of the picks that are in this project."""

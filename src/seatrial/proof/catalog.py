@@ -113,7 +113,7 @@ class Catalog:
         starts = (index.by_name.get(result.name[:end], ()) for end in range(1, len(result.name)))
         matching = [each for each in chain(*starts, index.generated) if each.gives(result.name)]
         return min(
-            matching or index.by_own_name.get(result.name[-1:], ()),
+            matching or index.by_own_name.get(result.name[-1:], []),
             key=lambda each: (each not in self.changed, each.name.count("*"), each.line),
             default=None,
         )

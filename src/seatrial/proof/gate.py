@@ -11,6 +11,7 @@ from seatrial.core.config import Settings
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.core.process import Completed
 from seatrial.core.text import count
+from seatrial.proof.affected import test_files
 from seatrial.proof.case import Case, Record, Settled, together
 from seatrial.proof.catalog import Catalog
 from seatrial.proof.code import Code
@@ -188,7 +189,12 @@ async def _try(trial: Trial) -> None:
         await trial.run()
     except CannotRun as error:
         message, _, output = error.message.partition("\n")
-        case.record.add(finding("environment", message, output=output, todo=error.hint))
+        if case.is_bystander and not await case.runner.works():
+            case.record.note(f"Left out {case.stack.label}, whose code is unchanged. {message}")
+            files = test_files(case.split, case.stack)
+            case.record.not_run += sum(len(case.catalog.written(case.head, p)) for p in files)
+        else:
+            case.record.add(finding("environment", message, output=output, todo=error.hint))
 
 
 @asynccontextmanager

@@ -4,14 +4,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from seatrial.core.config import Settings
+from seatrial.core.config import LARGEST_INPUT, Settings
 from seatrial.core.errors import UsageError
 from seatrial.core.text import some
 from seatrial.proof.gate import open_gate
 from seatrial.proof.receipt import Receipt, Scope
 from seatrial.repo.repository import Repository, Snapshot
-
-LARGEST_PATCH = 50_000_000
 
 
 async def find_change(
@@ -22,8 +20,8 @@ async def find_change(
         start, head = await repo.fork_point(base), await repo.working_tree()
     elif not patch.strip():
         raise UsageError("The patch is empty.", "Make one with `git diff`.")
-    elif len(patch) > LARGEST_PATCH:
-        raise UsageError(f"The patch is over {LARGEST_PATCH // 10**6} MB.", "Split it.")
+    elif len(patch) > LARGEST_INPUT:
+        raise UsageError(f"The patch is over {LARGEST_INPUT // 10**6} MB.", "Split it.")
     else:
         start = await repo.at(base or "HEAD")
         head = replace(start, tree=await start.tree.apply(patch))

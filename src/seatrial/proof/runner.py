@@ -4,11 +4,12 @@ import asyncio
 import os
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from seatrial.core import cache, events
+from seatrial.core.errors import CannotRun
 from seatrial.core.text import count
 from seatrial.proof.receipt import Tally
 from seatrial.repo.tree import Tree
@@ -99,6 +100,12 @@ class Runner:
             if request.picks is None:
                 cache.save(await self._file("seconds"), run.seconds)
         return run
+
+    async def works(self) -> bool:
+        """Whether any test passes on the base."""
+        with suppress(CannotRun):
+            return tally((await asyncio.shield(self.before())).results).passed > 0
+        return False
 
     async def suite_seconds(self) -> float | None:
         """How long the whole suite took when it last ran on a base."""

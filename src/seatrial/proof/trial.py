@@ -9,7 +9,7 @@ from seatrial.core import events
 from seatrial.core.errors import CannotRun
 from seatrial.core.text import count
 from seatrial.proof import affected
-from seatrial.proof.case import Case, Settled, picks_of, together
+from seatrial.proof.case import Case, picks_of, together
 from seatrial.proof.findings import finding
 from seatrial.proof.holding import to_hold
 from seatrial.proof.receipt import Scope, Step
@@ -147,18 +147,10 @@ class Trial:
             )
             record.note("Tests that the suite did not reach were not compared.")
         elif before.error and (after.error or not before.results):
-            record.add(
-                finding(
-                    "environment",
-                    f"The tests of {label} do not run on the base.",
-                    output=before.error,
-                )
-            )
-            raise Settled
+            raise CannotRun(f"The tests of {label} do not run on the base.\n{before.error}")
         elif not after.per_test and tally([*before.results, *after.results]).failed == 2:
             message = f"`{after.command}` fails with the change and without it."
-            record.add(finding("environment", message, output=after.results[0].message))
-            raise Settled
+            raise CannotRun(f"{message}\n{after.results[0].message}")
         elif after.error:
             message = f"The tests of {label} run to their end on the base, and not with the change."
             record.add(finding("run-broken", message, output=after.error))

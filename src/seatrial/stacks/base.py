@@ -22,6 +22,8 @@ class Stack(ABC):
 
     name: ClassVar[str]
     language: ClassVar[Language]
+    precedence: ClassVar[int] = 3
+    """Of two projects in one folder, the lower has the files that neither claims."""
 
     folder: str
     """From the repository's root; "" for the root itself."""

@@ -10,16 +10,23 @@ UNBUILT = "The code does not compile."
 """Starts the message of a test that never ran, so its failure says nothing about behaviour."""
 
 
+class Numbering:
+    """Puts "#2", "#3"… on each result whose id came before, so that none can hide another."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def __call__(self, result: Result) -> Result:
+        unique = result
+        while self._seen[unique.id]:
+            self._seen[result.id] += 1
+            unique = replace(result, case=f"{result.case}#{self._seen[result.id]}")
+        self._seen[unique.id] = 1
+        return unique
+
+
 def numbered(results: Iterable[Result]) -> tuple[Result, ...]:
-    """The same results, with "#2", "#3"… on those whose id came before."""
-    seen: Counter[str] = Counter()
-
-    def number(result: Result) -> Result:
-        seen[result.id] += 1
-        count = seen[result.id]
-        return replace(result, case=f"{result.case}#{count}") if count > 1 else result
-
-    return tuple(map(number, results))
+    return tuple(map(Numbering(), results))
 
 
 def picked(results: Iterable[Result], picks: Sequence[Pick] | None) -> tuple[Result, ...]:

@@ -1,24 +1,29 @@
 """Which projects a repository holds, and how it is configured."""
 
+import pkgutil
 import posixpath
 from dataclasses import fields, replace
+from importlib import import_module
 from pathlib import Path
 
 from seatrial.core.config import Commands, Project, convert, read_file, read_toml
 from seatrial.core.errors import UsageError
 from seatrial.repo.tree import Tree
 from seatrial.stacks.base import Stack
-from seatrial.stacks.go import Go
-from seatrial.stacks.node.stack import Node
-from seatrial.stacks.python.stack import Python
-from seatrial.stacks.rust import Rust
+from seatrial.stacks.custom import Custom
 
 CONFIG_FILE = "seatrial.toml"
 NO_PROJECT = (
     "Found no Python, Node, Go or Rust project in this repository.",
     f"For any other, set `test` and `junit` in {CONFIG_FILE} and commit it.",
 )
-STACKS: tuple[type[Stack], ...] = (Python, Node, Go, Rust)
+
+
+def kinds() -> list[type[Stack]]:
+    """Every stack that a module beside this one defines, or the `stack.py` of a package."""
+    for each in pkgutil.iter_modules([str(Path(__file__).parent)], f"{__package__}."):
+        import_module(f"{each.name}.stack" if each.ispkg else each.name)
+    return sorted(Stack.__subclasses__(), key=lambda kind: (kind.precedence, kind.name))
 
 
 def load_project(tree: Tree, file: Path | None = None) -> Project:
@@ -36,9 +41,7 @@ def load_project(tree: Tree, file: Path | None = None) -> Project:
 
 def find_stacks(tree: Tree, project: Project) -> list[Stack]:
     """The detected projects with their configured commands, and those that are only configured."""
-    from seatrial.stacks.custom import Custom
-
-    stacks = [stack for kind in STACKS for stack in kind.detect(tree)]
+    stacks = [stack for kind in kinds() for stack in kind.detect(tree)]
     configured = {
         posixpath.normpath(f"/{name}")[1:]: each for name, each in project.folders.items()
     }

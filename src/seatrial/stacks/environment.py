@@ -25,7 +25,7 @@ from seatrial.stacks.results import BUILD_FAILED, Check, CheckKind, Request, Run
 from seatrial.stacks.workspace import Workspace
 
 T = TypeVar("T")
-FORMAT = 1
+FORMAT = 2
 """Part of every cache key: raise it when installs or results change their shape."""
 
 

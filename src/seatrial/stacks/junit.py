@@ -16,6 +16,7 @@ from seatrial.repo.syntax import language_of
 from seatrial.repo.tree import File
 from seatrial.stacks.cases import UNBUILT, numbered, picked
 from seatrial.stacks.custom_language import CustomLanguage
+from seatrial.stacks.folders import within
 from seatrial.stacks.problems import read_check
 from seatrial.stacks.results import Request, Result, Run, Status
 from seatrial.stacks.workspace import Workspace
@@ -163,7 +164,7 @@ class _Files:
         return found
 
     def _is_code(self, path: str) -> bool:
-        inside = not self.workspace.folder or path.startswith(f"{self.workspace.folder}/")
+        inside = within(path, self.workspace.folder)
         return inside and (path.endswith(CustomLanguage.suffixes) or bool(language_of(path)))
 
 

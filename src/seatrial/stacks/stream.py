@@ -1,14 +1,15 @@
 """Reading a test run as it happens, so that a hang or a crash loses only its own test."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import msgspec
 
 from seatrial.core.text import clip, decode
+from seatrial.stacks.cases import Numbering
 from seatrial.stacks.results import Request, Result, Run, Status
 from seatrial.stacks.workspace import Workspace
 
@@ -48,7 +49,7 @@ class _Collector:
         self.locate = locate
         self.results: list[Result] = []
         self.running: dict[str, Result] = {}
-        self.seen: Counter[str] = Counter()
+        self.number = Numbering()
         self.ended, self.error, self.wrong_copy = False, "", False
 
     def add(self, record: Record) -> None:
@@ -58,9 +59,10 @@ class _Collector:
             self.wrong_copy |= record.event == "wrong-copy"
             self.error = clip(record.message)
         else:
+            message = record.message and clip(record.message)
             result = Result(
                 self.locate(record.file), record.name, record.status, record.case,
-                clip(record.message), record.seconds, record.hung, record.entered,
+                message, record.seconds, record.hung, record.entered,
             )  # fmt: skip
             if record.event == "start":
                 self.running[result.id] = result
@@ -69,10 +71,7 @@ class _Collector:
 
     def finish(self, result: Result) -> None:
         self.running.pop(result.id, None)
-        self.seen[result.id] += 1
-        if (number := self.seen[result.id]) > 1:
-            result = replace(result, case=f"{result.case}#{number}")
-        self.results.append(result)
+        self.results.append(self.number(result))
 
 
 async def run_tests(
@@ -91,7 +90,7 @@ async def run_tests(
     started and not ended then fail, as they do when the runner dies.
     """
     loop = asyncio.get_running_loop()
-    collector = _Collector(lambda file: workspace.relative(file, cwd))
+    collector = _Collector(cache(lambda file: workspace.relative(file, cwd)))
     pending, prose, start = bytearray(), bytearray(), loop.time()
 
     def on_stdout(chunk: bytes) -> None:

@@ -1,5 +1,5 @@
 from seatrial.repo import syntax
-from seatrial.stacks.go import Go
+from seatrial.stacks.go.stack import Go
 from seatrial.stacks.language import Role
 from tests.stacks.toolchains import tree_of
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import io
 import json
+import os
 import subprocess
 import tarfile
 
@@ -209,6 +210,28 @@ async def test_a_package_in_the_checkout_is_there_only_for_a_tree_that_declares_
     assert statuses(await sample.test(reports("b"))) == {"a.test.js": "failed"}
     declared = project({"@acme/a": "1", "@acme/b": "2"})
     assert versions(await sample.test(declared | reports("b"))) == ["2.0.0"]
+
+
+@slow
+@pytest.mark.parametrize("manager", ["pnpm@10.0.0", "yarn@1.22.22"])
+async def test_pnpm_and_yarn_lend_their_packages_only_if_all_are_asked_for(
+    private, tmp_path, manager
+):
+    private.publish("inner", "1.0.0")
+    private.publish("a", "1.0.0", dependencies={"@acme/inner": "1"})
+    files = project({"@acme/a": "1"}, packageManager=manager) | {".gitignore": "node_modules"}
+    root = write(tmp_path / "repo", files)
+    install = "npx", "--yes", manager, "install"
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    subprocess.run(install, cwd=root, env=os.environ | home, check=True)
+    (mine := root / "node_modules/@acme/a/index.js").unlink()  # it is a link into pnpm's store
+    mine.write_text('exports.v = "own";')
+    sample = Sample(commit(root))
+    assert versions(await sample.test(reports("a"))) == ["own"]
+
+    write(root / "node_modules/left", {"package.json": "{}", "index.js": ""})
+    run = await sample.test(reports("a") | {"b.test.js": 'require("left");'})
+    assert statuses(run) == {"a.test.js::1.0.0": "passed", "b.test.js::(script)": "failed"}
 
 
 @pytest.mark.parametrize("kind", ["link to the checkout", "copy"])

@@ -121,6 +121,14 @@ async def test_a_picked_file_runs_where_discovery_would_miss_it(bench_at, root):
     }
 
 
+async def test_a_runner_of_the_projects_own_loads_only_the_picked_files(bench_at, root):
+    runner = "import unittest\nunittest.main(None, argv=['', 'discover', '-s', 'tests'])"
+    files = {"run_tests.py": runner, "tests/test_other.py": "import os\nos._exit(1)"}
+    bench = await bench_at(root, project=Project(test="python run_tests.py"))
+    run = await bench.run(files, picks=(Pick("tests/test_shop.py"),))
+    assert statuses(run) == {"test_shop.py::Shop::test_it": "passed"}
+
+
 async def test_tracing_counts_a_call_after_a_fresh_import_but_no_tear_down(bench_at, root):
     tests = """
         import sys, unittest

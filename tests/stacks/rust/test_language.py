@@ -5,7 +5,7 @@ import pytest
 from seatrial.core.errors import CannotRun, UsageError
 from seatrial.repo import syntax
 from seatrial.stacks.language import Role
-from seatrial.stacks.rust import Rust
+from seatrial.stacks.rust.stack import Rust
 from tests.stacks.toolchains import tree_of
 
 RUST = Rust.language

@@ -12,6 +12,7 @@ import msgspec
 from seatrial.core.text import clip, decode
 from seatrial.stacks import stream
 from seatrial.stacks.cases import UNBUILT, numbered
+from seatrial.stacks.folders import relative
 from seatrial.stacks.go.language import ENTERED, MOST_REPORTS, GoLanguage
 from seatrial.stacks.results import Pick, Request, Result, Run, Status
 from seatrial.stacks.stream import Record
@@ -138,7 +139,7 @@ async def run_go_tests(workspace: Workspace, request: Request, command: Command)
     patterns = command.patterns
     if request.picks is not None:
         picked = {posixpath.dirname(p.file) for p in request.picks if p.file in workspace.tree}
-        patterns = tuple(f"./{posixpath.relpath(f'/{p}', f'/{workspace.folder}')}" for p in picked)
+        patterns = tuple(f"./{relative(p, workspace.folder)}" for p in picked)
     if not patterns:
         return Run(command=str(command))
     listing = bytearray()

@@ -19,6 +19,7 @@ from seatrial.repo.tree import Tree
 from seatrial.sandbox.base import Lease, Registry, Tools
 from seatrial.stacks.automation import arguments, scripted
 from seatrial.stacks.base import Stack
+from seatrial.stacks.folders import relative, within
 from seatrial.stacks.go.language import GoLanguage
 from seatrial.stacks.go.modules import ignored, members, modules, packages, replacements
 from seatrial.stacks.go.runner import Command, run_go_tests
@@ -56,9 +57,7 @@ class Go(Stack):
         return sorted(f for f in used if not (self.holds(f"{f}/") or f.startswith("..")))
 
     def _command(self, tree: Tree) -> Command:
-        folders = (
-            posixpath.relpath(f"/{f}", f"/{self.folder}") for f in members(tree, self.folder)
-        )
+        folders = (relative(f, self.folder) for f in members(tree, self.folder))
         everything = tuple("./..." if each == "." else f"./{each}/..." for each in folders)
         return _parse(self.commands.test or "") or Command((), everything)
 
@@ -87,7 +86,7 @@ class Go(Stack):
             path: tree.read(path)
             for path in tree.files
             if posixpath.basename(path) in _MANIFESTS
-            and any(not folder or path.startswith(f"{folder}/") for folder in folders)
+            and any(within(path, folder) for folder in folders)
         }
 
     def variables(self, lease: Lease) -> Mapping[str, str]:

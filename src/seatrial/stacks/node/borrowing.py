@@ -44,16 +44,15 @@ def is_complete(tree: Tree, layout: Layout, borrowed: Mapping[str, Path]) -> boo
 
 
 def strays(tree: Tree, layout: Layout, borrowed: Mapping[str, Path]) -> list[str]:
-    """The places of npm's packages that nothing asks for, such as those of another branch."""
-    needs, names = defaultdict[str, set[str]](set), {}
+    """The places of the packages that nothing asks for, such as those of another branch."""
+    needs, names = defaultdict[str, set[str]](set), dict[str, str]()
     asked = {name for package in layout.all for name in (package.name, *package.dependencies)}
     for place, modules in borrowed.items():
         for key, entry in table(read_json(_read(modules / _RECORDS[0])).get("packages")).items():
-            _, is_installed, name = key.rpartition("node_modules/")
-            (needs[name] if is_installed else asked).update(Package("", table(entry)).dependencies)
-        for folder in (*modules.glob("[!.@]*"), *modules.glob("@*/[!.]*")):
-            name = folder.relative_to(modules).as_posix()
-            names[join(place, name)] = name
+            if "node_modules/" not in key:  # a folder that is installed by its path
+                asked.update(Package("", table(entry)).dependencies)
+        names |= {join(place, name): name for name in _names(modules)}
+        for name, folder in _installed(modules):
             data = read_json(_read(folder / "package.json"))
             data.pop("devDependencies", None)
             needs[name].update(Package("", data).dependencies)
@@ -62,6 +61,21 @@ def strays(tree: Tree, layout: Layout, borrowed: Mapping[str, Path]) -> list[str
     committed = [path for path in tree.files if "node_modules/" in path]
     unasked = (place for place, name in names.items() if name not in asked)
     return [place for place in unasked if not any(within(path, place) for path in committed)]
+
+
+def _names(modules: Path) -> list[str]:
+    folders = (*modules.glob("[!.@]*"), *modules.glob("@*/[!.]*"))
+    return [each.relative_to(modules).as_posix() for each in folders if each.is_dir()]
+
+
+def _installed(modules: Path) -> Iterator[tuple[str, Path]]:
+    """Each package with its folder, nested ones and those in pnpm's store too."""
+    for name in _names(modules):
+        yield name, modules / name
+        if not (modules / name).is_symlink():
+            yield from _installed(modules / name / "node_modules")
+    for inner in modules.glob(".pnpm/*/node_modules"):
+        yield from _installed(inner)
 
 
 def fingerprint(folders: Mapping[str, Path]) -> str:

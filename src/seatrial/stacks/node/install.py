@@ -69,22 +69,25 @@ class Installer:
         async with self._pointed_at_registries():
             if tools := [each for each in (manager.package, "tsx@4" * needs_tsx) if each]:
                 await self._require(_INSTALL_TOOLS + shlex.join(tools))
-            await self._remove_strays()
+            is_kept = await self._remove_strays()
             if command:
                 await self._require(command)
-            elif is_complete(tree, self.layout, self.workspace.tools.borrowed):
+            elif is_kept and is_complete(tree, self.layout, self.workspace.tools.borrowed):
                 self.notes.append("the checkout's own node_modules")
             elif self.layout.members or self.layout.root.dependencies:
                 await self._newest_or_older()
             if not command:
                 await self._own_scripts()
 
-    async def _remove_strays(self) -> None:
-        """Code that used one would work in this checkout only. Without a lock, npm keeps them."""
-        workspace = self.workspace
-        places = strays(workspace.tree, self.layout, workspace.tools.borrowed)
-        if places and self.manager.name == "npm":
-            await workspace.run(["rm", "-rf", "--", *places], cwd="")
+    async def _remove_strays(self) -> bool:
+        """Code that used one would work in this checkout only. Returns whether the rest stays."""
+        workspace, borrowed = self.workspace, self.workspace.tools.borrowed
+        if not (places := strays(workspace.tree, self.layout, borrowed)):
+            return True
+        # pnpm and Yarn trust their records, and would not put back one that was needed after all.
+        is_kept = self.manager.name == "npm"
+        await workspace.run(["rm", "-rf", "--", *(places if is_kept else borrowed)], cwd="")
+        return is_kept
 
     async def _newest_or_older(self) -> None:
         workspace, as_of = self.workspace, self.as_of

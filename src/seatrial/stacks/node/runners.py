@@ -5,7 +5,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, dataclass, replace
 
 from seatrial.stacks.folders import join, relative
 from seatrial.stacks.node.language import SCRIPT
@@ -24,50 +24,72 @@ LONGEST_VARIABLE = 100_000
 _EXIT = b"\x1eexit "
 _NO_FILES = re.compile(r"No test files found|No files matching|Could not find '")
 
-# Options that watch, write, report, stop early, retry or measure coverage. Those in the second
-# pattern take a value; those in the third may take a number.
-_DROPPED: Mapping[Runner, tuple[str, str, str]] = {
-    "vitest": (
-        r"watch|dev|run|-w|-u|--(run|watch|ui|open|update|coverage.*|typecheck.*|changed.*)",
-        r"--(reporter|outputFile.*|bail|retry|coverage\.(reporter|provider|include|exclude))",
-        "",
+
+@dataclass(frozen=True)
+class _Options:
+    """Patterns for some of a runner's options, by what may follow them."""
+
+    switches: str = ""
+    valued: str = ""
+    counted: str = ""
+    listed: str = ""
+
+    def has(self, word: str) -> bool:
+        flag = word.partition("=")[0]
+        return any(each and re.fullmatch(each, flag) for each in astuple(self))
+
+    def takes(self, option: str, word: str) -> bool:
+        """Whether `word` is a value of the `option` before it."""
+        patterns = [self.valued, self.listed]
+        patterns += [self.counted] * word.isdigit() + [self.switches] * (word in ("true", "false"))
+        return word[:1] != "-" and any(each and re.fullmatch(each, option) for each in patterns)
+
+
+# Options that watch, write, report, stop early, retry or measure coverage.
+_DROPPED: Mapping[Runner, _Options] = {
+    "vitest": _Options(
+        switches=r"watch|dev|run|-w|-u|--(run|watch|ui|open|update|coverage.*|typecheck.*)",
+        valued=r"--(reporter|outputFile[\w.-]*|bail|retry(\.\w+)?|changed"
+        r"|typecheck\.(checker|tsconfig|spawnTimeout)"
+        r"|coverage\.(reporter|provider|include|exclude|extension|reportsDirectory|watermarks\.\w+"
+        r"|thresholds\.(lines|functions|branches|statements)|ignoreClassMethods"
+        r"|processingConcurrency|customProviderModule))",
     ),
-    "jest": (
-        r"-[uo]|--(ci|json|watch.*|coverage|collect-?[cC]overage|update-?[sS]napshot|notify"
-        r"|only-?[cC]hanged|lastCommit|detectOpenHandles|forceExit|passWithNoTests)",
-        r"--(reporters|outputFile|coverage\w+|collectCoverageFrom|testResultsProcessor|changedSince)",
-        r"-b|--bail",
+    "jest": _Options(
+        switches=r"-[fou]|--(ci|json|watch(All|-all|man)?|coverage|collect-?[cC]overage|notify"
+        r"|update-?[sS]napshot|only-?([cC]hanged|[fF]ailures)|lastCommit|changedFilesWithAncestor"
+        r"|detectOpenHandles|forceExit|passWithNoTests)",
+        valued=r"--(outputFile|coverage[\w-]+|collectCoverageFrom|testResultsProcessor|changedSince)",
+        counted=r"-b|--bail",
+        listed=r"--(reporters|coverage-?[rR]eporters|(coverage|watch)PathIgnorePatterns)",
     ),
-    "mocha": (
-        r"-[bwpG]|--(bail|watch|parallel|growl|(no-)?exit)",
-        r"-[ROj]|--(reporter|reporter-options?|retries|jobs)",
-        "",
+    "mocha": _Options(
+        switches=r"-[bwpG]|--(bail|watch|parallel|growl|(no-)?exit)",
+        valued=r"-[ROj]|--(reporter|reporter-options?|retries|jobs)",
     ),
-    "node": (
-        r"--(watch|experimental-test-coverage|test-update-snapshots)",
-        r"--(test-reporter.*|test-coverage-.*|(experimental-)?test-isolation|test-rerun-failures)",
-        "",
+    "node": _Options(
+        switches=r"--(watch|experimental-test-coverage|test-update-snapshots)",
+        valued=r"--(test-(reporter|coverage)[\w-]*|(experimental-)?test-isolation"
+        r"|test-rerun-failures|watch-path)",
     ),
-    "tape": ("", "", ""),
+    "tape": _Options(),
 }
 
 
 def plain_words(suite: Suite) -> list[str]:
     """The runner's command line without the options that would hide or disturb results."""
-    alone, valued, counted = (re.compile(each) for each in _DROPPED[suite.runner])
-    words = suite.step.words
+    dropped, words = _DROPPED[suite.runner], suite.step.words
     # What comes before the runner's name belongs to Node or to a wrapper.
     at = next((i for i, word in enumerate(words) if suite.runner in program(word)), 0) + 1
     kept, before = list(words[:at]), ""
     for word in words[at:]:
-        flag = word.partition("=")[0]
-        is_value = valued.fullmatch(before) or (counted.fullmatch(before) and word.isdigit())
-        is_value = is_value or (alone.fullmatch(before) and word in ("true", "false"))
-        is_verb = not word.startswith("-") and before.startswith("-")
-        dropped = any(each.fullmatch(flag) for each in (alone, valued, counted)) and not is_verb
-        if not ((before and is_value) or dropped):
+        is_value = dropped.takes(before, word)
+        # In `--dir run`, the second word is no verb.
+        follows_option = before.startswith("-") and not word.startswith("-")
+        if not is_value and (follows_option or not dropped.has(word)):
             kept.append(word)
-        before = word
+        if not (is_value and re.fullmatch(dropped.listed, before)):
+            before = word
     if suite.runner == "vitest":
         kept.insert(at, "run")
     return [("mocha" if program(word) == "_mocha" else word) for word in kept]

@@ -49,6 +49,7 @@ _VARIABLES = {
 class Node(Stack):
     name = "node"
     language = JavaScript()
+    precedence = 2
 
     @classmethod
     def detect(cls, tree: Tree) -> Sequence[Self]:

@@ -36,6 +36,8 @@ VALUED = (
     *("-r", "--require", "--import", "--loader", "--experimental-loader", "-C", "--conditions"),
     *("--env-file", "--test-name-pattern", "--test-skip-pattern", "--test-concurrency"),
     *("--test-timeout", "--test-reporter", "--test-reporter-destination", "--tsconfig"),
+    *("--test-shard", "--test-global-setup", "--env-file-if-exists", "--disable-warning"),
+    *("--unhandled-rejections", "--experimental-default-type", "--dns-result-order"),
     *("-i", "--ignore", "--ignore-pattern"),
 )
 """The options of node, tsx and tape that take a value."""

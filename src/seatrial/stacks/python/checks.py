@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
+from seatrial.stacks.folders import within
 from seatrial.stacks.language import Role
 from seatrial.stacks.problems import read_check
 from seatrial.stacks.python.declared import tox_environments
@@ -79,7 +80,7 @@ def _checked_by_tox(project: Project) -> list[str]:
     calls = (re.search(r"(?:^|: |-m )mypy (.*)", line) for line in lines)
     words = {word.rstrip("/") for call in calls if call for word in re.split(r"[ {}:]", call[1])}
     code = [name for name in project.files if name.endswith((".py", ".pyi"))]
-    return sorted(word for word in words if any(f"{name}/".startswith(f"{word}/") for name in code))
+    return sorted(word for word in words if word and any(within(name, word) for name in code))
 
 
 def _code(workspace: Workspace, changed: Sequence[str]) -> list[str]:

@@ -111,7 +111,7 @@ def _pytest(suite: Suite, declared: Command | None) -> tuple[str, ...]:
 
 def _django(suite: Suite) -> tuple[str, ...]:
     project = suite.project
-    scripts = (n for n in project.files if posixpath.basename(n) in _SCRIPTS and n.count("/") < 3)
+    scripts = (n for n in project.files if n.rpartition("/")[2] in _SCRIPTS and n.count("/") < 3)
     for script in sorted(scripts, key=lambda name: (name.endswith("manage.py"), name.count("/"))):
         text, folder = project.text(script), posixpath.dirname(script)
         if "django" in text and "pytest" not in text and not ASIDE.search(script):

@@ -12,6 +12,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from seatrial.core import cache
 from seatrial.core.errors import CannotRun
 from seatrial.sandbox.base import Tools
+from seatrial.stacks.folders import within
 from seatrial.stacks.python.declared import python_range
 from seatrial.stacks.python.project import Project, strings
 from seatrial.stacks.python.runner import PROBES
@@ -124,7 +125,7 @@ def _own_environment(project: Project, checkout: Path) -> tuple[str, Interpreter
     """The checkout's .venv, if its Python suits the project. A committed one is not the user's."""
     owners = (each for each in project.lineage if each is project or each.tool("uv", "workspace"))
     for place in (each.path(name) for each in owners for name in (".venv", "venv")):
-        tracked = any(f"{path}/".startswith(f"{place}/") for path in project.tree.entries)
+        tracked = any(within(path, place) for path in project.tree.entries)
         if not tracked and os.path.isfile(checkout / place / "pyvenv.cfg"):
             home = (checkout / place / "bin/python").resolve()
             found = (each for each in _interpreters(home.parent) if each.program == home)

@@ -1,6 +1,5 @@
 """Where a repository's Python projects are, and which tests belong to each."""
 
-import posixpath
 import re
 import sys
 from dataclasses import dataclass
@@ -46,7 +45,8 @@ def find_folders(tree: Tree) -> list[str]:
         around = [each for each in project.lineage[1:] if each.folder in found]
         if _stands_alone(project, around) if around else _is_python(project):
             found.append(folder)
-    loose = [p for p in code if not any(p.startswith(f"{f}/") or not f for f in found)]
+    taken = tuple(f"{folder}/".lstrip("/") for folder in found)
+    loose = [path for path in code if not path.startswith(taken)]
     alone = not found and not any(name in tree for name in _FOREIGN)
     if loose and (alone or any(role(tree, path) is Role.TEST for path in loose)):
         found.insert(0, "")
@@ -121,7 +121,7 @@ class Suite:
 
     @cached_property
     def conftests(self) -> tuple[str, ...]:
-        names = (name for name in self.project.files if posixpath.basename(name) == "conftest.py")
+        names = (name for name in self.project.files if f"/{name}".endswith("/conftest.py"))
         nested = tuple(f"{folder}/" for folder in self.nested)
         return tuple(n for n in names if not (n.startswith(nested) or ASIDE.search(n)))
 

@@ -60,13 +60,14 @@ def _is_path_file(tree: Tree, path: str) -> bool:
 
 def _shadows_runner(tree: Tree, path: str) -> bool:
     """Whether the test runner would import this file in place of a part of itself."""
-    for project in project_at(tree, posixpath.dirname(path)).lineage:
-        module = path.removeprefix(project.folder).lstrip("/").split("/")[0].removesuffix(".py")
-        alone = project.path(f"{module}.py") == path
-        suspect = _RUNNER_MODULE.fullmatch(module) or (alone and module in sys.stdlib_module_names)
-        if suspect and path.endswith(".py") and "__init__.py" not in project:
-            is_root = not project.folder or "pyproject.toml" in project or "setup.py" in project
-            if is_root and module.replace("_", "-").strip("-") not in project.name:
+    parts = path.removesuffix(".py").split("/")
+    for depth, module in enumerate(parts if path.endswith(".py") else ()):
+        is_file = depth == len(parts) - 1
+        if _RUNNER_MODULE.fullmatch(module) or (is_file and module in sys.stdlib_module_names):
+            project = project_at(tree, "/".join(parts[:depth]))
+            is_root = not depth or "pyproject.toml" in project or "setup.py" in project
+            is_own = module.replace("_", "-").strip("-") in project.name
+            if is_root and not is_own and "__init__.py" not in project:
                 return True
     return False
 

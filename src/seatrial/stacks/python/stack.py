@@ -32,6 +32,7 @@ from seatrial.stacks.workspace import Workspace
 class Python(Stack):
     name = "python"
     language = PythonLanguage()
+    precedence = 1
 
     @classmethod
     def detect(cls, tree: Tree) -> Sequence[Self]:

@@ -43,7 +43,8 @@ def identify(config: Any, nodeid: str) -> tuple[str, list[str], str]:
     """A node's file, name and case."""
     file, _, rest = nodeid.partition("::")
     name, _, case = re.sub(r"@[^\[\]]*$", "", rest).partition("[")  # @ is xdist's group
-    path = os.path.realpath(os.path.join(str(config.rootdir), file))
+    root = getattr(config, "rootpath", None) or config.rootdir  # the latter is a legacy plugin's
+    path = os.path.realpath(os.path.join(str(root), file))
     return path, name.split("::") if name else [], case[:-1]
 
 
