@@ -34,6 +34,13 @@ def test_every_error_has_one_shape_and_the_guards_headers(app, client):
     assert "inner detail" not in answers["INTERNAL"].text
 
 
+def test_a_body_that_is_not_json_is_called_so(client):
+    unmarked = client.post("/v1/tasks", data={"prompt": "It crashes"}).json()
+    assert "Content-Type: application/json" in unmarked["hint"]
+    broken = client.post("/v1/tasks", content='{"prompt":', headers=JSON).json()
+    assert broken["error"].startswith("The body is not JSON, at character 10")
+
+
 def test_a_body_of_no_stated_length_is_limited_too(client):
     answer = client.post("/v1/tasks", content=iter([b" " * 2**20] * 3), headers=JSON)
     assert answer.json()["code"] == "TOO_LARGE"

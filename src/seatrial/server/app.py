@@ -18,6 +18,7 @@ from seatrial.server.pages import routes as pages
 from seatrial.server.reference import routes as reference
 from seatrial.server.service import Service
 from seatrial.server.sites import routes as sites
+from seatrial.server.slow_routes import new_turns
 from seatrial.server.tasks import routes as tasks
 from seatrial.server.tasks import training
 from seatrial.server.tasks.streams import Hub
@@ -48,6 +49,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.hub = service, Hub(service.db)
     app.state.metrics = Metrics(service, app.state.hub)
+    app.state.turns = new_turns()
     for error in (SeatrialError, HTTPException, RequestValidationError):
         app.add_exception_handler(error, answer)
     app.add_middleware(Failures)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from sqlite3 import Connection as SqliteConnection
@@ -59,7 +59,7 @@ class Table(DeclarativeBase):
     metadata = MetaData(
         naming_convention={
             "pk": "pk_%(table_name)s",
-            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_N_name)s",
             "uq": "uq_%(table_name)s_%(column_0_N_name)s",
             "ix": "ix_%(table_name)s_%(column_0_N_name)s",
         }
@@ -104,12 +104,17 @@ class Database:
 
 
 def _url(address: str) -> URL:
-    try:
+    with suppress(ArgumentError, KeyError, ValueError):
         url = make_url(address)
-        return url.set(drivername=DRIVERS[url.get_backend_name()])
-    except (ArgumentError, KeyError, ValueError):
-        hint = "Write it as postgresql://USER:PASSWORD@HOST/NAME or sqlite:////PATH."
-        raise UsageError("The database's address cannot be read.", hint) from None
+        url = url.set(drivername=DRIVERS[url.get_backend_name()])
+        in_memory = url.drivername == "sqlite" and url.database in (None, "", ":memory:")
+        # With an @ in the password, the rest of it would be shown as the host.
+        if not in_memory and "@" not in (url.host or ""):
+            return url
+    hint = (
+        "Write it as postgresql://USER:PASSWORD@HOST/NAME, with %40 for an @, or sqlite:////PATH."
+    )
+    raise UsageError("The database's address cannot be read.", hint)
 
 
 def _postgresql(url: URL) -> Engine:
@@ -117,7 +122,7 @@ def _postgresql(url: URL) -> Engine:
         "connect_timeout": 5,
         "tcp_user_timeout": WAIT_SECONDS * 1000,
         # A process that is paused or cut off must not keep its locks.
-        "options": "-c idle_in_transaction_session_timeout=10s",
+        "options": f"-c idle_in_transaction_session_timeout=10s {url.query.get('options', '')}",
     }
     return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=patience)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy import exc
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -15,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from seatrial.core.errors import SeatrialError, UsageError
 from seatrial.core.text import clip
 from seatrial.server.errors import STATUS, Refusal
+from seatrial.server.jobs.fence import is_outage
 from seatrial.server.pages.render import error_page
 
 DOCS = "See /docs for what the API takes."
@@ -32,6 +32,9 @@ def _explain(error: Exception, advice: str) -> Refusal:
     match error:
         case Refusal():
             return error
+        case RequestValidationError() if unread := _unread(error):
+            hint = "Send JSON in UTF-8, with `Content-Type: application/json`."
+            return Refusal("INVALID", unread, hint)
         case RequestValidationError():
             faults = (
                 f"`{'.'.join(map(str, each['loc'][1:] or each['loc']))}`: {each['msg']}."
@@ -47,12 +50,21 @@ def _explain(error: Exception, advice: str) -> Refusal:
             return Refusal("INVALID", error.message, error.hint)
         case SeatrialError():
             return Refusal("UNAVAILABLE", error.message, error.hint)
-        case exc.OperationalError() | exc.InterfaceError() | exc.TimeoutError():
+        case _ if is_outage(error):
             logger.error("The database failed: %s", error)
             hint = "Try again shortly. The operator's log has the cause."
             return Refusal("UNAVAILABLE", "The database failed.", hint, {"Retry-After": "5"})
     logger.error("A request failed.", exc_info=error)
     return Refusal("INTERNAL", "Seatrial has a bug.", "Please report it, with the server's log.")
+
+
+def _unread(error: RequestValidationError) -> str | None:
+    match error.errors():
+        case [{"type": "json_invalid", "loc": (_, place), "ctx": {"error": fault}}]:
+            return f"The body is not JSON, at character {place}: {fault}."
+        case [{"loc": ("body",), "input": bytes()}]:
+            return "The body is not marked as JSON."
+    return None
 
 
 @dataclass(frozen=True)

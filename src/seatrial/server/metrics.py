@@ -57,8 +57,9 @@ class Metrics(Collector):
 
 
 def _statuses(db: Session, statuses: Sequence[str], where: ColumnElement[bool]) -> dict[str, int]:
-    found = Counter[str](db.scalars(select(Task.status).where(where)))
-    return {status: found[status] for status in statuses}
+    counts = db.execute(select(Task.status, func.count()).where(where).group_by(Task.status))
+    found: dict[str, int] = dict(counts.all())
+    return {status: found.get(status, 0) for status in statuses}
 
 
 def _gauges(name: str, about: str, label: str, values: Mapping[str, int]) -> Metric:

@@ -1,6 +1,7 @@
 """Runs the application, and a worker beside it, until it is cancelled."""
 
 import asyncio
+import resource
 import socket
 from contextlib import AbstractContextManager, nullcontext, suppress
 
@@ -11,6 +12,7 @@ from seatrial.server.app import create_app
 from seatrial.server.service import Service
 
 GRACE_SECONDS = 10
+OPEN_FILES = 10_000
 
 
 class Server(uvicorn.Server):
@@ -20,6 +22,9 @@ class Server(uvicorn.Server):
 
 
 def listen(host: str, port: int) -> socket.socket:
+    # Each stream is a file, and the usual limit of 1,024 is what one account may open.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)

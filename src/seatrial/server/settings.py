@@ -1,16 +1,16 @@
 """The operator's settings: the `[server]` table of the one configuration file."""
 
+import ipaddress
 import os
-from dataclasses import dataclass, field
-from typing import Annotated, Any
-
-import msgspec
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from seatrial.core.config import Amount, Count, Limits, Settings, convert
+from seatrial.core.errors import UsageError
 from seatrial.core.paths import config_file, data_dir
 from seatrial.core.secrets import protect
 
-Origin = Annotated[str, msgspec.Meta(pattern=r"^https?://[^/\s?#@]+/?$")]
 JOB_LIMITS = {"memory_mb": 512, "cpus": 1, "processes": 200}
 VARIABLES = {
     "SEATRIAL_DATABASE_URL": ("database_url",),
@@ -31,7 +31,7 @@ class Oidc:
 
 @dataclass(frozen=True)
 class GitHub:
-    site: Origin = "https://github.com"
+    site: str = "https://github.com"
     client_id: str = ""
     """Of the OAuth app through which people connect their accounts."""
     client_secret: str = field(default="", repr=False)
@@ -54,7 +54,7 @@ class ServerSettings:
     database_url: str = field(
         default_factory=lambda: f"sqlite:///{data_dir() / 'server' / 'seatrial.db'}", repr=False
     )
-    public_url: Origin = "http://127.0.0.1:8000"
+    public_url: str = "http://127.0.0.1:8000"
     """Where people reach the service. Links and deployed sites begin with it."""
     secret_key: str = field(default="", repr=False)
     """Stored credentials are encrypted under it. With SQLite, one is made beside the database."""
@@ -80,12 +80,34 @@ def server_settings(settings: Settings, **defaults: object) -> ServerSettings:
     convert(table, ServerSettings, source := f"[server] in {config_file()}")
     table["limits"] = JOB_LIMITS | table.get("limits", {})
     for variable, (key, *inner) in VARIABLES.items():
-        if value := os.environ.get(variable):
+        if value := os.environ.get(variable, "").strip():
             table[key] = table.get(key, {}) | {inner[0]: value} if inner else value
-    if url := table.get("public_url"):
-        table["public_url"] = url.rstrip("/")
     for name, each in table.get("repositories", {}).items():
         convert(each.get("limits", {}), Limits, f"The limits of {name} under {source}")
     server = convert(table, ServerSettings, source)
     protect(server.secret_key, server.oidc.client_secret, server.github.client_secret)
-    return server
+    for entry in server.allow_private:
+        _check_allowed(entry, source)
+    named = "SEATRIAL_PUBLIC_URL" if os.environ.get("SEATRIAL_PUBLIC_URL") else source
+    github = replace(server.github, site=_origin(server.github.site, "github.site", source))
+    return replace(
+        server, public_url=_origin(server.public_url, "public_url", named), github=github
+    )
+
+
+def _origin(address: str, key: str, source: str) -> str:
+    """In one spelling, as it is compared with other addresses."""
+    origin = address.strip().lower().rstrip("/")
+    if not re.fullmatch(r"https?://[^/\s?#@]+", origin):
+        hint = "Write it like https://example.com, with no path."
+        raise UsageError(f"{source}: `{key}` is not the address of a site.", hint)
+    return origin
+
+
+def _check_allowed(entry: str, source: str) -> None:
+    if not re.fullmatch(r"/.*|([\w.-]+|\[[\da-fA-F:]+\])(:\d+)?", entry):
+        try:
+            ipaddress.ip_network(entry, strict=False)
+        except ValueError:
+            hint = "Write a HOST, a HOST:PORT, a network like 10.8.0.0/16, or a folder's full path."
+            raise UsageError(f"{source}: `allow_private` cannot hold {entry!r}.", hint) from None

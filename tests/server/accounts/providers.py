@@ -150,6 +150,11 @@ class OAuthGitHub(FakeGitHub):
                 if headers["Accept"] == "application/json":
                     return 200, json.dumps(granted).encode(), JSON
                 return 200, urlencode(granted).encode(), {}
+            case "DELETE", "/api/v3/applications/seatrial/token":
+                client = b64decode(headers["Authorization"].removeprefix("Basic ")).decode()
+                assert client == ":".join(CLIENT.values())
+                known = self.tokens.pop(json.loads(data)["access_token"], None)
+                return (204, b"", {}) if known else (404, {"message": "Not Found"}, JSON)
             case "GET", "/api/v3/user" if self.user(headers):
                 schema = {"$ref": "#/components/schemas/public-user"}
                 return 200, github_schemas._filled(schema, self.person), JSON

@@ -7,17 +7,19 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from anyio.to_thread import current_default_thread_limiter
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import delete, update
 
 import seatrial
 from seatrial.core.errors import CannotRun
 from seatrial.github.client import Unavailable
-from seatrial.server.accounts import model_keys
-from seatrial.server.accounts.tables import GitHubLink, Member, ModelKey
-from seatrial.server.accounts.unseal import github_token, own_model
+from seatrial.server.accounts import model_keys, people
+from seatrial.server.accounts.tables import GitHubLink, Member, ModelKey, RetiredToken
+from seatrial.server.accounts.unseal import github_token, own_model, revoke_retired
 from seatrial.server.database import now
 from seatrial.server.errors import Refusal
+from seatrial.server.slow_routes import AT_ONCE
 from seatrial.server.vault import Vault
 from tests.fake_github import Fault
 from tests.server.accounts.providers import MODEL_KEY
@@ -33,7 +35,7 @@ from tests.server.accounts.steps import (
     start_github,
     stored,
 )
-from tests.server.harness import on_both, submitted
+from tests.server.harness import eventually, on_both, submitted
 
 
 def change(service, table, **values):
@@ -145,6 +147,47 @@ def test_github_is_connected_and_disconnected(service, ada, github):
     assert github_token(service, ada.account.id) is None and not rows(service, Member)
 
 
+@on_both
+def test_a_token_that_is_given_up_is_revoked_at_github(service, ada, github):
+    others = set(github.tokens)
+    connect(ada)
+    connect(ada)
+    revoke_retired(service)
+    assert github.tokens.keys() - others == {github_token(service, ada.account.id)}
+    post(ada, "/settings/github/disconnect")
+    connect(ada)
+    people.remove(service, ada.account.id)
+    github.faults.append(Fault("applications", 502))
+    revoke_retired(service)
+    assert len(github.tokens.keys() - others) == 1
+    revoke_retired(service)
+    assert github.tokens.keys() == others and not rows(service, RetiredToken)
+
+
+def test_a_teams_model_key_ends_when_its_giver_leaves(app, service, ada, models):
+    team = add_team(service, ada.account)
+    save_key(signed_in(app, ada.account, team), models)
+    assert own_model(service, team.id)
+    people.remove(service, ada.account.id)
+    assert own_model(service, team.id) is None
+
+
+def test_providers_that_hang_leave_threads_for_other_requests(ada, models, monkeypatch):
+    monkeypatch.setattr(model_keys, "WAIT_SECONDS", 600)
+    answering = threading.Event()
+    models.instead = lambda: answering.wait() and (401, b"", {})
+    form = {"provider": "openai", "model": "large", "base_url": models.url, "key": MODEL_KEY}
+    with ada, ThreadPoolExecutor(20) as pool:
+        ada.portal.call(lambda: setattr(current_default_thread_limiter(), "total_tokens", 6))
+        try:
+            for _ in range(AT_ONCE + 2):
+                pool.submit(ada.post, "/settings/model", data=form | {"csrf": ada.csrf})
+            eventually(lambda: len(models.requests) >= AT_ONCE)
+            assert pool.submit(ada.get, "/v1/tasks").result(60).status_code == 200
+        finally:
+            answering.set()
+
+
 def test_connecting_another_github_user_ends_the_teams_of_the_first(service, ada, github):
     connect(ada)
     add_team(service, ada.account)
@@ -253,6 +296,7 @@ def test_only_the_workers_code_can_unseal_a_credential():
     source = Path(seatrial.__file__).parent
     files = {str(path.relative_to(source)): path.read_text() for path in source.rglob("*.py")}
     of_workers = {"server/jobs/credentials.py", "server/github_app/members.py"}
+    of_workers.add("server/jobs/registry.py")
     imports = re.compile(r"accounts\.unseal|accounts import [^\n]*\bunseal\b")
     assert {name for name in files if imports.search(files[name])} == of_workers
     opening = {name for name in files if ".unseal(" in files[name]}

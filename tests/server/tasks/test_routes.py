@@ -48,6 +48,25 @@ def test_a_submitted_task_is_queued_and_can_be_read(client):
     assert [(row["step"], row["status"]) for row in found["logs"]] == [("queue", "done")]
 
 
+@on_both
+def test_a_repository_is_the_same_however_it_is_spelt(client):
+    spellings = ["https://example.com/Acme/Shop.GIT/", "https://Example.com/acme/shop"]
+    same = {submitted(client, repo_url=url) for url in spellings}
+    submitted(client, repo_url="https://example.com/acme/shop.gitx")
+    for url in [*spellings, "https://example.com/ACME/shop.git"]:
+        tasks = client.get("/v1/tasks", params={"repo_url": url}).json()["tasks"]
+        assert {task["id"] for task in tasks} == same
+
+
+def test_a_field_that_would_be_ignored_is_refused(service, client):
+    answer = client.post("/v1/tasks", json=REQUEST | {"patch": "+++ b/x\n"}).json()
+    assert (answer["code"], "`task_type` to prove" in answer["hint"]) == ("INVALID", True)
+    path = f"/v1/tasks/{paused(service, client, 'diff', diff=DIFF)}/approve"
+    assert client.post(path, json={"stage": "diff", "digets": "old"}).status_code == 422
+    hook = {"url": "https://example.com/hook", "event": ["task.done"]}
+    assert client.post("/v1/webhooks", json=hook).status_code == 422
+
+
 def test_the_mode_is_pr_only_where_one_can_be_opened(service, client_for):
     ada, free = client_for(), client_for("bo", plan_name="free")
     connect(service, ada)
@@ -115,10 +134,11 @@ def test_pages_hold_each_task_once_while_more_arrive(service, client):
 def test_nobody_sees_or_touches_anothers_task(service, client_for):
     ada, bo = client_for(), client_for("bo", admin=True)
     path = f"/v1/tasks/{finished(service, submitted(ada), diff=DIFF)}"
-    body = {"stage": "diff", "rating": 1, "correct": False}
-    verbs = ("approve", "promote", "cancel", "retry", "feedback")
+    bodies = {"approve": {"stage": "diff"}, "feedback": {"rating": 1, "correct": False}}
+    bodies |= dict.fromkeys(("promote", "cancel", "retry"))
     answers = [bo.get(f"{path}{end}") for end in ("", "/diff", "/logs/stream")]
-    answers += [bo.post(f"{path}/{verb}", json=body) for verb in verbs] + [bo.delete(path)]
+    answers += [bo.post(f"{path}/{verb}", json=body) for verb, body in bodies.items()]
+    answers.append(bo.delete(path))
     assert {answer.status_code for answer in answers} == {404}
     assert bo.get("/v1/tasks").json()["tasks"] == []
     assert bo.get("/v1/me/training/export.jsonl").text == ""

@@ -1,12 +1,17 @@
 import asyncio
 import json
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import delete, event, update
 
-from seatrial.server.tasks import lifecycle, streams
-from tests.server.harness import add_person, finished, holding, on_both, submitted
+from seatrial.server.accounts.tables import Account, Login, Member, Token
+from seatrial.server.database import now
+from seatrial.server.tasks import lifecycle, streams, viewers
+from tests.server.accounts.signing import signed_in
+from tests.server.accounts.steps import add_team
+from tests.server.harness import add_person, eventually, finished, holding, on_both, submitted
 
 
 def parse(text):
@@ -68,6 +73,52 @@ async def test_streams_share_one_query_a_tick(service, client):
     for stream in opened:
         await stream.aclose()
     assert hub.streams == 0
+
+
+@on_both
+@pytest.mark.parametrize(
+    "ending",
+    [
+        delete(Token),
+        delete(Member),
+        update(Login).values(expires_at=now()),
+        update(Account).where(Account.team).values(removed_at=now()),
+    ],
+    ids=["token", "membership", "session", "team"],
+)
+def test_a_stream_closes_once_its_reader_loses_access(app, service, client, ending, monkeypatch):
+    monkeypatch.setattr(streams, "STATE_SECONDS", 0.05)
+    if ending.table.name != Token.__tablename__:
+        client = signed_in(app, client.account, add_team(service, client.account))
+        client.headers["X-CSRF-Token"] = client.csrf
+    path = f"/v1/tasks/{submitted(client)}/logs/stream"
+    with ThreadPoolExecutor() as pool:
+        try:
+            answer = pool.submit(client.get, path)
+            for _ in range(3):
+                reviewed = app.state.hub._reviewed
+                eventually(lambda last=reviewed: app.state.hub._reviewed > last, 30)
+            assert not answer.done()
+            with service.db.write() as db:
+                db.execute(ending)
+            assert {name for name, *_ in parse(answer.result(60).text)} == {"log", "state"}
+        finally:
+            app.state.hub.close()
+
+
+def test_an_account_has_only_so_many_streams(app, service, client_for, monkeypatch):
+    monkeypatch.setattr(viewers, "MOST_STREAMS", 1)
+    ada, bo = client_for(), client_for("bo")
+    task_id, theirs = submitted(ada), finished(service, submitted(bo))
+    path = f"/v1/tasks/{task_id}/logs/stream"
+    with ada, ThreadPoolExecutor() as pool:
+        pool.submit(ada.get, path)
+        eventually(lambda: app.state.hub.streams)
+        refused = ada.get(path)
+        other = ada.get(f"/v1/tasks/{theirs}/logs/stream", headers=bo.headers)
+        finished(service, task_id)
+    assert (refused.json()["code"], other.status_code) == ("RATE_LIMITED", 200)
+    assert ada.get(path).status_code == 200
 
 
 @pytest.mark.slow

@@ -4,14 +4,18 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from sqlalchemy import update
+from sqlalchemy import delete, text, update
 from standardwebhooks import Webhook
 
+from seatrial.server.accounts.people import leave_teams
 from seatrial.server.database import now
 from seatrial.server.tasks import lifecycle
 from seatrial.server.webhooks import delivery
 from seatrial.server.webhooks.tables import Delivery
-from tests.server.harness import finished, holding, on_both, submitted
+from seatrial.server.webhooks.tables import Webhook as Hook
+from tests.server.accounts.signing import signed_in
+from tests.server.accounts.steps import add_team
+from tests.server.harness import eventually, finished, holding, on_both, on_postgresql, submitted
 
 
 @pytest.fixture
@@ -30,7 +34,7 @@ def receiver():
             self.end_headers()
 
     server, closing = ThreadingHTTPServer(("127.0.0.1", 0), Handler), threading.Event()
-    server.received, server.statuses = [], []
+    server.received, server.statuses, server.closing = [], [], closing
     server.url = f"http://127.0.0.1:{server.server_port}/hook"
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -115,3 +119,50 @@ def test_the_address_is_checked_again_when_it_is_used(service, client, receiver)
     delivery.deliver_due(replace(service, server=replace(service.server, allow_private=())))
     assert "own network" in log(client, hook)[0]["attempts"][0]
     assert receiver.received == []
+
+
+@on_both
+def test_a_receiver_that_hangs_delays_no_other_account(service, client_for, receiver, monkeypatch):
+    for name, value in {"BATCH": 1, "AT_ONCE": 2, "TIMEOUT_SECONDS": 600}.items():
+        monkeypatch.setattr(delivery, name, value)
+    ada, bo = client_for(), client_for("bo")
+    hooks = [subscribe(each, receiver) for each in (ada, bo)]
+    receiver.statuses.append(None)
+    for _ in range(3):
+        finished(service, submitted(ada))
+    with ThreadPoolExecutor() as pool:
+        chore = pool.submit(delivery.deliver_due, service)
+        try:
+            eventually(lambda: receiver.received)
+            finished(service, submitted(bo))
+            eventually(lambda: log(bo, hooks[1])[0]["status"] == "delivered", 30)
+            assert [each["attempts"] for each in log(ada, hooks[0])] == [[]] * 3
+        finally:
+            receiver.closing.set()
+    chore.result()
+    assert all(each["attempts"] for each in log(ada, hooks[0]))
+
+
+@on_postgresql
+def test_a_task_ends_while_its_webhook_is_deleted(service, client, receiver):
+    subscribe(client, receiver)
+    task_id = submitted(client)
+    blocked = text("SELECT 1 FROM pg_locks WHERE pg_backend_pid() = ANY(pg_blocking_pids(pid))")
+    with ThreadPoolExecutor() as pool, service.db.write() as db:
+        db.execute(delete(Hook))
+        ending = pool.submit(finished, service, task_id)
+        eventually(lambda: db.scalar(blocked))
+    assert ending.result() == task_id
+
+
+@on_both
+def test_a_teams_webhook_ends_when_its_maker_leaves(app, service, client_for, receiver):
+    people = [client_for(name).account for name in ("ada", "bo")]
+    team, hooks = add_team(service, *people), []
+    for person in people:
+        member = signed_in(app, person, team)
+        member.headers["X-CSRF-Token"] = member.csrf
+        hooks.append(subscribe(member, receiver)["id"])
+    with service.db.write() as db:
+        leave_teams(db, people[0].id)
+    assert [each["id"] for each in member.get("/v1/webhooks").json()["webhooks"]] == hooks[1:]

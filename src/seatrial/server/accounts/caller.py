@@ -1,13 +1,15 @@
 """Who is asking: a token's owner, or a browser's."""
 
 import hmac
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import urlencode
+from uuid import UUID
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from seatrial.server.accounts.sessions import cookie, csrf_token
@@ -31,6 +33,8 @@ class Identity:
     """For the hidden field `csrf`, or the header X-CSRF-Token. A token's owner has none."""
     teams: tuple[Account, ...] = ()
     """Those that a browser can switch to."""
+    credential: str = field(default="", repr=False)
+    """The digest of the token or the session."""
 
 
 class SignInFirst(Refusal):
@@ -48,7 +52,8 @@ def _of_token(db: Session, request: Request, secret: str) -> Identity | None:
     if not token.write and request.method not in SAFE:
         raise Refusal("FORBIDDEN", "This token is read-only.", "Make one that may write.")
     person = db.get_one(Account, token.person_id)
-    return Identity(person, db.get_one(Account, token.team_id or person.id))
+    account = db.get_one(Account, token.team_id or person.id)
+    return Identity(person, account, credential=token.digest)
 
 
 def _of_session(db: Session, secret: str) -> Identity | None:
@@ -60,7 +65,19 @@ def _of_session(db: Session, secret: str) -> Identity | None:
     joined = select(Account).join(Member, Member.team_id == Account.id).where(*theirs)
     teams = tuple(db.scalars(joined.order_by(Account.name)))
     account = next((team for team in teams if team.id == login.team_id), person)
-    return Identity(person, account, csrf_token(secret, account.id), teams)
+    return Identity(person, account, csrf_token(secret, account.id), teams, login.digest)
+
+
+def still_acting(db: Session, credentials: Collection[str]) -> set[tuple[str, UUID]]:
+    """Each of these credentials that is still valid, with each account that it may act for."""
+    live = Login.digest.in_(credentials), Login.expires_at > now()
+    owner = func.coalesce(Token.team_id, Token.person_id).label("id")
+    tokens = select(Token.digest, owner).where(Token.digest.in_(credentials))
+    people = select(Login.digest, Login.person_id).where(*live)
+    teams = select(Login.digest, Member.team_id).where(*live, Member.person_id == Login.person_id)
+    pairs = tokens.union_all(people, teams).subquery()
+    found = select(pairs).where(Account.id == pairs.c.id, Account.removed_at.is_(None))
+    return {(row.digest, row.id) for row in db.execute(found)}
 
 
 def _identify(request: Request, service: Serving, bearer: Bearer) -> Identity:
@@ -73,7 +90,7 @@ def _identify(request: Request, service: Serving, bearer: Bearer) -> Identity:
         return found
     if not bearer and not request.url.path.startswith(FOR_PROGRAMS):
         raise SignInFirst(request)
-    hint = "Send `Authorization: Bearer sr_…`. Make a token under Settings, Tokens."
+    hint = "Send `Authorization: Bearer sr_…`. Make a token under Settings, API tokens."
     raise Refusal("UNAUTHENTICATED", "No valid token.", hint, {"WWW-Authenticate": "Bearer"})
 
 

@@ -18,6 +18,7 @@ from seatrial.server.errors import Refusal
 from seatrial.server.jobs.tables import alive
 from seatrial.server.pages.render import Posted, redirect, render
 from seatrial.server.service import Service, Serving
+from seatrial.server.slow_routes import CALLS_OUT
 
 router = APIRouter(prefix="/settings")
 
@@ -76,7 +77,7 @@ def model_page(request: Request, service: Serving, caller: SignedIn) -> Response
     return _model(request, service, caller)
 
 
-@router.post("/model")
+@router.post("/model", dependencies=CALLS_OUT)
 def save_model(request: Request, service: Serving, caller: SignedIn, form: Posted) -> Response:
     fields = (str(form.get(name, "")) for name in ("provider", "model", "base_url", "key"))
     try:
@@ -87,7 +88,7 @@ def save_model(request: Request, service: Serving, caller: SignedIn, form: Poste
     row = ModelKey(account_id=caller.account.id, model=own.model, base_url=own.base_url)
     row.sealed, row.created_at = service.vault.seal(own.key, row.label), now()
     with service.db.write() as db:
-        present(db, caller.account.id)
+        row.member_id = caller.person.id if present(db, caller.account.id).team else None
         db.merge(row)
     return redirect("/settings/model", f"Saved. {said}")
 
@@ -125,7 +126,7 @@ def connect_github(request: Request, service: Serving, caller: SignedIn) -> Resp
     return response
 
 
-@router.get(github.CALLBACK.removeprefix(router.prefix))
+@router.get(github.CALLBACK.removeprefix(router.prefix), dependencies=CALLS_OUT)
 def finish_github(request: Request, service: Serving, caller: SignedIn) -> Response:
     try:
         trip, code = oauth.returned(request, service, "github", str(caller.person.id))
@@ -134,10 +135,10 @@ def finish_github(request: Request, service: Serving, caller: SignedIn) -> Respo
         return _github(request, service, caller, refusal=refusal)
     with service.db.write() as db:
         person = present(db, caller.person.id)
-        old = db.get(GitHubLink, person.id)
+        old = github.disconnect(db, person.id)
         if old and old.user_id != link.user_id and not person.admin:
             leave_teams(db, person.id)
-        db.merge(link)
+        db.add(link)
     response = redirect("/settings/github", f"Connected as {link.login}.")
     clear_cookie(response, service, "github")
     return response
@@ -147,7 +148,7 @@ def finish_github(request: Request, service: Serving, caller: SignedIn) -> Respo
 def disconnect_github(service: Serving, caller: SignedIn) -> Response:
     with service.db.write() as db:
         person = present(db, caller.person.id)
-        db.execute(delete(GitHubLink).where(GitHubLink.account_id == person.id))
+        github.disconnect(db, person.id)
         if not person.admin:  # GitHub is what vouched for the membership
             leave_teams(db, person.id)
-    return redirect("/settings/github", "Disconnected. Seatrial has deleted its token.")
+    return redirect("/settings/github", "Disconnected. A worker will revoke the token at GitHub.")

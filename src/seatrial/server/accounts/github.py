@@ -7,11 +7,12 @@ from typing import Any
 from uuid import UUID
 
 from authlib.integrations.httpx_client import OAuth2Client
+from sqlalchemy.orm import Session
 
 from seatrial.github.address import api_url
 from seatrial.server.accounts.oauth import WAIT_SECONDS, Trip, answered
-from seatrial.server.accounts.tables import GitHubLink
-from seatrial.server.database import now
+from seatrial.server.accounts.tables import GitHubLink, RetiredToken
+from seatrial.server.database import locked, now
 from seatrial.server.errors import Refusal
 from seatrial.server.service import Service
 
@@ -68,3 +69,12 @@ def keep(service: Service, link: GitHubLink, token: Mapping[str, Any]) -> None:
     link.sealed_refresh = service.vault.seal(refresh, link.label) if refresh else None
     link.expires_at = now() + timedelta(seconds=int(seconds)) if seconds else None
     link.refreshing_until = None
+
+
+def disconnect(db: Session, person_id: UUID) -> GitHubLink | None:
+    """Delete a person's link. A worker, which alone can read its token, then revokes that."""
+    if link := locked(db, GitHubLink, person_id):
+        db.add(RetiredToken(account_id=person_id, label=link.label, sealed=link.sealed))
+        db.delete(link)
+        db.flush()
+    return link

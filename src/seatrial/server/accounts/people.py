@@ -8,17 +8,10 @@ from uuid import UUID
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from seatrial.server.accounts.github import disconnect
 from seatrial.server.accounts.sessions import open_session
 from seatrial.server.accounts.sign_in import OPERATOR, door
-from seatrial.server.accounts.tables import (
-    Account,
-    GitHubLink,
-    Login,
-    Member,
-    ModelKey,
-    Rule,
-    Token,
-)
+from seatrial.server.accounts.tables import Account, Login, Member, ModelKey, Rule, Token
 from seatrial.server.database import locked, now
 from seatrial.server.errors import Refusal
 from seatrial.server.service import Service
@@ -175,8 +168,9 @@ def _shut_out(db: Session, people: Iterable[Account]) -> list[UUID]:
         db.flush()  # which takes the lock that `present` waits for
         for owner in (Login.person_id, Token.person_id, Member.person_id):
             db.execute(delete(owner.class_).where(owner == person.id))
-        for table in (ModelKey, GitHubLink, Webhook):
+        for table in (ModelKey, Webhook):
             db.execute(delete(table).where(table.account_id == person.id))
+        disconnect(db, person.id)
         ids.append(person.id)
     return ids
 

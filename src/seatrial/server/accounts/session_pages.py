@@ -18,6 +18,7 @@ from seatrial.server.accounts.tokens import digest
 from seatrial.server.errors import Refusal
 from seatrial.server.pages.render import redirect, render
 from seatrial.server.service import Service, Serving
+from seatrial.server.slow_routes import CALLS_OUT
 
 router = APIRouter()
 
@@ -76,7 +77,7 @@ def sign_in_by_link(
     return _welcome(request, service, secret, next)
 
 
-@router.get("/sign-in/start")
+@router.get("/sign-in/start", dependencies=CALLS_OUT)
 def start_sign_on(request: Request, service: Serving, next: str = "/") -> Response:
     trip = oauth.Trip(service, "sign_on")
     try:
@@ -88,7 +89,7 @@ def start_sign_on(request: Request, service: Serving, next: str = "/") -> Respon
     return response
 
 
-@router.get(oidc.CALLBACK)
+@router.get(oidc.CALLBACK, dependencies=CALLS_OUT)
 def finish_sign_on(request: Request, service: Serving) -> Response:
     back = unquote(sessions.cookie(request, service, "next"))
     try:
@@ -116,7 +117,11 @@ def account_page(request: Request, caller: SignedIn) -> Response:
 
 @router.post("/switch")
 def switch_account(
-    request: Request, service: Serving, caller: SignedIn, account: Annotated[UUID, Form()]
+    request: Request,
+    service: Serving,
+    caller: SignedIn,
+    account: Annotated[UUID, Form()],
+    next: Annotated[str, Form()] = "/",
 ) -> Response:
     chosen = {each.id: each for each in (caller.person, *caller.teams)}.get(account)
     if not chosen:
@@ -124,4 +129,4 @@ def switch_account(
     with service.db.write() as db:
         this = update(Login).where(Login.digest == _this_login(request, service))
         db.execute(this.values(team_id=chosen.id if chosen.team else None))
-    return redirect("/", f"You now act for {chosen.name}.")
+    return redirect(local(next), f"You now act for {chosen.name}.")

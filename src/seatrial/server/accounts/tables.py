@@ -65,6 +65,12 @@ class Member(Table):
     team_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
 
 
+def ends_with_membership() -> ForeignKeyConstraint:
+    """For a row that sends a team's work to wherever one member, its `member_id`, chose."""
+    columns = [Member.team_id, Member.person_id]
+    return ForeignKeyConstraint(["account_id", "member_id"], columns, ondelete="CASCADE")
+
+
 class Rule(Table):
     """Lets people in."""
 
@@ -117,8 +123,10 @@ class ModelKey(Table):
     """An account's own model. Its key is sealed under `label`."""
 
     __tablename__ = "model_keys"
+    __table_args__ = (ends_with_membership(),)
 
     account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), primary_key=True)
+    member_id: Mapped[UUID | None]
     model: Mapped[str]
     """pydantic-ai's name, such as `anthropic:NAME`."""
     base_url: Mapped[str | None]
@@ -151,3 +159,15 @@ class GitHubLink(Table):
     @property
     def label(self) -> str:
         return f"github {self.account_id}"
+
+
+class RetiredToken(Table):
+    """The token of a GitHub link that has ended, until a worker has revoked it at GitHub."""
+
+    __tablename__ = "retired_tokens"
+
+    id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
+    account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id))
+    label: Mapped[str]
+    sealed: Mapped[bytes]
+    created_at: Mapped[datetime] = mapped_column(default=now)

@@ -15,10 +15,12 @@ and runs again if its worker dies.
 
 CHORES = {
     "seatrial.server.jobs.chores:expire_approvals": 2,
+    "seatrial.server.jobs.chores:make_room": 5,
     "seatrial.server.jobs.chores:tidy_disk": 600,
     "seatrial.server.jobs.workflows:forget_finished": 600,
     "seatrial.server.jobs.merges:poll_merges": 60,
     "seatrial.server.github_app.chore:tend": 1,
+    "seatrial.server.accounts.unseal:revoke_retired": 30,
     "seatrial.server.webhooks.delivery:deliver_due": 1,
     "seatrial.server.webhooks.delivery:forget_old": 3600,
 }

@@ -83,7 +83,7 @@ def cancel(db: Session, task: Task, message: str) -> None:
     if task.ended_at:  # a done task, queued again to be published
         task.mode = "preview"
         log(db, task, "publish", "cancelled", message)
-        task.status = "done"
+        task.status, task.expires_at = "done", None
         return
     if task.status in WAITING or (task.status, task.turn) == ("queued", 1):
         usage.refund(db, task)
@@ -93,6 +93,7 @@ def cancel(db: Session, task: Task, message: str) -> None:
 def expire(db: Session) -> None:
     """Cancel the tasks that nobody approved in time."""
     late = select(Task).where(Task.status.in_(WAITING), Task.expires_at <= now())
+    late = late.order_by(Task.account_id, Task.created_at)  # the order in which refunds lock
     for task in db.scalars(late.with_for_update(key_share=True, skip_locked=True)).all():
         cancel(db, task, "Nobody approved it in time. It cost no credit.")
 

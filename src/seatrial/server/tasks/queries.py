@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, undefer_group
 
 from seatrial.server.database import Database, Moment, locked
 from seatrial.server.errors import Refusal
-from seatrial.server.tasks.tables import Kind, Log, Status, Task
+from seatrial.server.tasks.tables import Kind, Log, Status, Task, repo_key
 
 CURSOR = r"^[0-9]{1,16}-[0-9a-f]{32}$"
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -57,7 +57,7 @@ def page(
     limit: int = 25,
 ) -> Page:
     """Newest first. A cursor matches `CURSOR`."""
-    filters = {"status": status, "task_type": task_type, "repo_url": repo_url}
+    filters = {"status": status, "task_type": task_type, "repo_key": repo_key(repo_url or "")}
     given = {key: value for key, value in filters.items() if value}
     return _page(db, select(Task).filter_by(account_id=account_id, **given), cursor, limit)
 

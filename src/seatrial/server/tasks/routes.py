@@ -1,5 +1,6 @@
 """The task API."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from seatrial.server.service import Serving
 from seatrial.server.tasks import actions, queries, usage
 from seatrial.server.tasks.submission import Submission, order_of, submit
 from seatrial.server.tasks.tables import Kind, Mode, Stage, Status, Task
+from seatrial.server.tasks.viewers import Viewer
 from seatrial.server.tasks.views import LogRow, TaskDetail, TaskSummary, View
 
 router = APIRouter(prefix="/v1/tasks", tags=["Tasks"])
@@ -66,7 +68,7 @@ class Allowance(View):
     use_byok: bool
 
 
-class Seen(BaseModel):
+class Seen(BaseModel, extra="forbid"):
     digest: str | None = Field(None, description="The task's `digest`, as it was when you read it.")
 
 
@@ -149,6 +151,11 @@ def download_diff(task_id: UUID, service: Serving, caller: Caller) -> Response:
     return Response(task.diff, headers=name, media_type="text/x-diff")
 
 
+async def _viewer(request: Request, caller: Caller) -> AsyncIterator[Viewer]:
+    with request.app.state.hub.viewers.admit(caller) as viewer:
+        yield viewer
+
+
 @router.get(
     "/{task_id}/logs/stream",
     response_class=Response,
@@ -158,13 +165,13 @@ def stream_logs(
     task_id: UUID,
     request: Request,
     service: Serving,
-    caller: Caller,
+    viewer: Annotated[Viewer, Depends(_viewer)],
     after: Annotated[int, Header(alias="Last-Event-ID", ge=0)] = 0,
 ) -> EventSourceResponse:
     """`log` for each row, `state` on change and every 1.5 s, and `end`. Then it closes."""
     with service.db.read() as db:
-        queries.find(db, caller.account.id, task_id, whole=False)
-    events = request.app.state.hub.stream(task_id, after)
+        queries.find(db, viewer.account_id, task_id, whole=False)
+    events = request.app.state.hub.stream(task_id, after, viewer)
     return EventSourceResponse(events, headers={"X-Accel-Buffering": "no"})
 
 

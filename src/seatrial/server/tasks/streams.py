@@ -16,6 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from seatrial.server.database import Database
 from seatrial.server.tasks import queries
 from seatrial.server.tasks.tables import ENDED, Task
+from seatrial.server.tasks.viewers import Viewer, Viewers, review
 from seatrial.server.tasks.views import LogRow, TaskState
 
 TICK_SECONDS = 0.1
@@ -54,6 +55,8 @@ class Hub:
         self._channels: dict[UUID, Channel] = {}
         self._poller: asyncio.Task[None] | None = None
         self._closed = False
+        self._reviewed = 0.0
+        self.viewers = Viewers()
 
     @property
     def streams(self) -> int:
@@ -65,14 +68,16 @@ class Hub:
         for channel in self._channels.values():
             channel.wake()
 
-    async def stream(self, task_id: UUID, after: int) -> AsyncIterator[bytes]:
+    async def stream(
+        self, task_id: UUID, after: int, viewer: Viewer | None = None
+    ) -> AsyncIterator[bytes]:
         channel, woken = self._channels.setdefault(task_id, Channel()), asyncio.Event()
         channel.streams.add(woken)
         if self._poller is None or self._poller.done():
             self._poller = asyncio.create_task(self._poll())
         sent, due = None, time.monotonic() + STATE_SECONDS
         try:
-            while not self._closed:
+            while not self._closed and not (viewer and viewer.revoked):
                 woken.clear()
                 state, events = channel.state, channel.logs[after:]
                 after += len(events)
@@ -101,6 +106,7 @@ class Hub:
         while channels := dict(self._channels):
             seen = {task_id: len(channel.logs) for task_id, channel in channels.items()}
             try:
+                await self._review()
                 found = await asyncio.to_thread(self._read, seen)
             except SQLAlchemyError as error:
                 logger.warning("Streams wait for the database: %s", error)
@@ -109,6 +115,11 @@ class Hub:
             for task_id, channel in channels.items():
                 channel.tell(found.get(task_id, _DELETED))
             await asyncio.sleep(TICK_SECONDS)
+
+    async def _review(self) -> None:
+        if time.monotonic() - self._reviewed >= STATE_SECONDS and (viewers := list(self.viewers)):
+            await asyncio.to_thread(review, self._database, viewers)
+            self._reviewed = time.monotonic()
 
     def _read(self, seen: dict[UUID, int]) -> dict[UUID, News]:
         shown = (getattr(Task, name) for name in TaskState.model_fields)

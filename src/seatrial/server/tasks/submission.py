@@ -24,10 +24,16 @@ from seatrial.server.tasks.tables import Kind, Task
 
 Branch = Annotated[str, Field(pattern=r"^[^\x00-\x20\x7f~^:?*\[\\-][^\x00-\x20\x7f~^:?*\[\\]*$")]
 TITLES = {"drift": "Repair the calls that API changes broke", "prove": "Prove a change"}
+SAMPLE = {"repo_url": "https://github.com/OWNER/NAME", "prompt": "Sign-up crashes with no email."}
+OWN_FIELDS = {
+    "fix": {"issue_url"},
+    "prove": {"head_branch", "patch"},
+    "scaffold": {"brand", "folder", "overwrite"},
+}
 
 
 class Submission(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [dict(SAMPLE)]})
 
     repo_url: str | None = Field(None, max_length=500, description="Optional for `scaffold`.")
     prompt: str = Field("", max_length=100_000, description="The bug report, or a site's brief.")
@@ -71,8 +77,7 @@ class Order:
 
 def order_of(submission: Submission, service: Service) -> Order:
     kind, prompt, url = submission.task_type, submission.prompt.strip(), submission.repo_url
-    particular = {"head_branch", "patch", "brand", "folder", "overwrite"}
-    options = submission.model_dump(include=particular, exclude_none=True)
+    options = _options(submission)
     if not url and kind != "scaffold":
         raise Refusal("INVALID", f"A {kind} task needs `repo_url`.", "Give its https:// address.")
     if not prompt and kind in ("fix", "scaffold"):
@@ -84,9 +89,19 @@ def order_of(submission: Submission, service: Service) -> Order:
     url = screen_repository(url.strip(), service.server.allow_private) if url else None
     if url and (address := parse_remote(url)) and address.site == service.server.github.site:
         url = f"{address.site}/{address}"
-    if submission.issue_url:
-        options["issue"] = _issue(submission.issue_url, url)
+    if issue := options.pop("issue_url", None):
+        options["issue"] = _issue(issue, url)
     return Order(kind, prompt, url, submission.base_branch, submission.approval_mode, options)
+
+
+def _options(submission: Submission) -> dict[str, Any]:
+    """A field of another type is refused: a patch sent with no `task_type` would buy a fix."""
+    kind, given = submission.task_type, submission.model_dump(exclude_none=True)
+    for other, names in OWN_FIELDS.items():
+        if other != kind and (stray := [name for name in sorted(names) if given.get(name)]):
+            hint = f"Set `task_type` to {other}, or leave it out."
+            raise Refusal("INVALID", f"A {kind} task takes no `{stray[0]}`.", hint)
+    return {name: given[name] for name in given if name in OWN_FIELDS.get(kind, ())}
 
 
 def _issue(address: str, repo_url: str | None) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
-from sqlalchemy import ForeignKey, Index, Text, UniqueConstraint
+from sqlalchemy import ColumnElement, Computed, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from seatrial.server.accounts.tables import Account
@@ -19,6 +19,15 @@ Mode = Literal["preview", "pr"]
 Stage = Literal["plan", "diff"]
 WAITING = ("awaiting_plan", "awaiting_diff")
 ENDED = ("done", "failed", "cancelled")
+_REPO_KEY = (
+    "lower(CASE WHEN lower(substr(repo_url, length(repo_url) - 3)) = '.git'"
+    " THEN substr(repo_url, 1, length(repo_url) - 4) ELSE repo_url END)"
+)
+
+
+def repo_key(url: str) -> str:
+    """What all the spellings of a repository's address have in common."""
+    return url.strip().lower().rstrip("/").removesuffix(".git")
 
 
 def _large(**options: Any) -> Any:
@@ -34,7 +43,7 @@ class Task(Table):
         Index(None, "account_id", "status", "created_at", "id"),
         Index(None, "account_id", "task_type", "created_at", "id"),
         Index(None, "account_id", "status", "task_type", "created_at", "id"),
-        Index(None, "account_id", "repo_url", "created_at", "id"),
+        Index(None, "account_id", "repo_key", "created_at", "id"),
         Index(None, "account_id", "remembered"),
         Index(None, "status", "expires_at"),
         Index(None, "pr_state", "pr_url"),
@@ -50,6 +59,8 @@ class Task(Table):
     task_type: Mapped[Kind] = mapped_column(Text)
     title: Mapped[str]
     repo_url: Mapped[str | None]
+    repo_key: Mapped[str | None] = mapped_column(Computed(_REPO_KEY, persisted=True))
+    """Its `repo_key`, which the database keeps up to date."""
     base_branch: Mapped[str | None]
     approval_mode: Mapped[str]
     mode: Mapped[Mode] = mapped_column(Text)
@@ -105,6 +116,10 @@ class Task(Table):
     lesson: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     state: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     """All that another worker needs to go on. It is never shown."""
+
+    @classmethod
+    def of_repository(cls, url: str | None) -> ColumnElement[bool]:
+        return cls.repo_key == repo_key(url or "")
 
     @property
     def digest(self) -> str | None:

@@ -8,9 +8,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from seatrial.server.accounts.tables import Account
+from seatrial.server.accounts.people import present
 from seatrial.server.addresses import screen
-from seatrial.server.database import locked
 from seatrial.server.errors import Refusal
 from seatrial.server.service import Service
 from seatrial.server.webhooks.tables import EVENTS, Delivery, Webhook
@@ -20,9 +19,12 @@ SHOWN_DELIVERIES = 100
 
 
 def create(
-    service: Service, account_id: UUID, url: str, events: Sequence[str]
+    service: Service, account_id: UUID, url: str, events: Sequence[str], by: UUID | None = None
 ) -> tuple[Webhook, str]:
-    """The webhook, and its signing secret, which is never shown again."""
+    """The webhook, and its signing secret, which is never shown again.
+
+    A team's lasts while the person that it was made `by` is a member.
+    """
     if not events or not set(events) <= set(EVENTS):
         raise Refusal("INVALID", "A webhook needs its events.", f"Pick from {', '.join(EVENTS)}.")
     url = str(screen(url.strip(), service.server.allow_private))
@@ -30,7 +32,7 @@ def create(
     secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
     hook.sealed = service.vault.seal(secret, hook.label)
     with service.db.write() as db:
-        locked(db, Account, account_id)
+        hook.member_id = by if present(db, account_id).team else None
         if len(webhooks(db, account_id)) >= MOST_WEBHOOKS:
             raise Refusal("CONFLICT", f"An account has {MOST_WEBHOOKS} webhooks.", "Delete one.")
         db.add(hook)

@@ -15,7 +15,7 @@ from seatrial.server.webhooks.tables import EVENTS, Event
 router = APIRouter(prefix="/v1/webhooks", tags=["Webhooks"])
 
 
-class Subscription(BaseModel):
+class Subscription(BaseModel, extra="forbid"):
     url: str = Field(max_length=2000)
     events: list[Event] = Field(list(EVENTS), min_length=1)
 
@@ -51,7 +51,9 @@ class Deliveries(View):
 @router.post("", status_code=201)
 def create_webhook(body: Subscription, service: Serving, caller: Caller) -> NewWebhook:
     """Its `secret` is shown only now."""
-    hook, secret = manage.create(service, caller.account.id, body.url, body.events)
+    hook, secret = manage.create(
+        service, caller.account.id, body.url, body.events, caller.person.id
+    )
     return NewWebhook(**dict(WebhookRow.model_validate(hook)), secret=secret)
 
 

@@ -7,7 +7,7 @@ from uuid import UUID, uuid4
 from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from seatrial.server.accounts.tables import Account
+from seatrial.server.accounts.tables import Account, ends_with_membership
 from seatrial.server.database import Table, now
 
 Event = Literal["task.done", "task.failed", "task.awaiting_approval", "pr.merged"]
@@ -16,9 +16,11 @@ EVENTS: tuple[Event, ...] = get_args(Event)
 
 class Webhook(Table):
     __tablename__ = "webhooks"
+    __table_args__ = (ends_with_membership(),)
 
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     account_id: Mapped[UUID] = mapped_column(ForeignKey(Account.id), index=True)
+    member_id: Mapped[UUID | None]
     url: Mapped[str]
     events: Mapped[list[str]]
     sealed: Mapped[bytes]
