@@ -81,6 +81,17 @@ def test_watch_shows_what_to_approve_and_outlives_a_killed_service(service, tmp_
 
 
 @pytest.mark.slow
+def test_watch_fails_if_the_pull_request_could_not_be_opened(live, client, service, tmp_path):
+    with holding(service, id := submitted(client, repo_url=REPO), mode="pr"):
+        pass
+    with running(tmp_path, "task", "watch", id) as watch:
+        eventually(lambda: "Waiting for a worker" in watch.log.read_text())
+        finished(service, id, mode="preview", diff=DIFF)
+        assert watch.process.wait(120) == 1
+    assert f"seatrial task promote {id}" in watch.log.read_text()
+
+
+@pytest.mark.slow
 def test_exit_codes_json_and_the_diffs_bytes(live, client, service, tmp_path):
     failed, cancelled = (submitted(client, repo_url=REPO) for _ in range(2))
     finished(service, failed, "failed", outcome="cannot-test", diff=DIFF)
@@ -106,6 +117,7 @@ def test_bad_input_gets_one_message_and_exit_2(live, client, service, checkout):
         (["submit", "--repo", REPO, "--type=prove", "--patch=latin.patch"], {}, "UTF-8"),
         (["submit", "A shop", "--repo", REPO, "--overwrite"], {}, "not for a fix task"),
         (["submit", "A shop", "--type=scaffold", "--folder=../up"], {}, "../up"),
+        (["submit", "--repo", REPO, "--type=prove"], {}, "needs a change"),
         (["approve", id, "plan"], {}, "does not await approval of its plan"),
         (["approve", id, "diff", "--digest", "0" * 64], {}, "changed since you saw it"),
         (["watch", "../limits"], {}, "../limits"),

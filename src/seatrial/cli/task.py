@@ -80,6 +80,9 @@ async def submit(
         if given and type != kind:
             flags = _FLAGS_OF[kind]
             raise UsageError(f"{flags} are not for a {type} task.", f"Add --type {kind}.")
+    if type == "prove" and not (prompt or head or patch):
+        hint = "Give --head BRANCH, --patch FILE, or a pull request's URL."
+        raise UsageError("A prove task needs a change to judge.", hint)
     async with open_service() as service:
         fields = {
             "task_type": type,
@@ -135,13 +138,15 @@ async def _watch(service: Remote, id: str, json: bool) -> int:
     from seatrial.cli.fix import STAGES
 
     # Asked first, so that a wrong address fails now: a stream would wait for it.
-    fixing = (await service.task(id)).task_type == "fix"
-    with progress((*STAGES, *_SERVICE_STAGES) if fixing else None):
+    first = await service.task(id)
+    with progress((*STAGES, *_SERVICE_STAGES) if first.task_type == "fix" else None):
         async for status in service.follow(id):
             if status.startswith("awaiting") and (task := await service.task(id)).awaits:
                 _show_work(task, err)
                 _show_next(task, err)
-    return (await _present(service, id, json)).exit_code
+    last = await _present(service, id, json)
+    # Work whose pull request could not be opened stays done, as a preview.
+    return last.exit_code or int((first.mode, last.mode) == ("pr", "preview"))
 
 
 async def _present(service: Remote, id: str, json: bool) -> Task:
@@ -176,6 +181,7 @@ def _show_next(task: Task, console: Console) -> None:
         console.print(f"To reject it: seatrial task cancel {task.id}")
     elif task.status == "done" and task.diff and not task.pr_url and task.task_type != "prove":
         console.print(f"To take it: seatrial task diff {task.id} | git apply")
+        console.print(f"For a pull request: seatrial task promote {task.id}")
 
 
 def _row(task: Task) -> Text:

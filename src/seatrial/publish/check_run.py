@@ -73,6 +73,7 @@ def _offer(judgement: Judgement) -> str:
         return ""
     return (
         "#### To accept findings\n\nSomeone with write access comments this on the pull request, "
-        "with the findings that they agree to. It holds for this commit only.\n\n"
+        "with the findings that they agree to. It holds for this commit only. "
+        "If the check does not start again by itself, re-run it.\n\n"
         + fence(command(ids[:MOST_OFFERED], judgement.head))
     )
