@@ -127,8 +127,8 @@ class Advisors:
                 return report
             with events.stage(brief.seat, name) as stage:
                 report = await self._consult(name, brief)
+                cache.save(path, report)
                 stage.output = f"{name}: {count(len(report.findings or report.rulings), 'point')}"
-            cache.save(path, report)
             return report
 
     def _from_host(self, handover: Handover) -> Report | None:
