@@ -1,5 +1,8 @@
 import json
 import re
+import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -92,6 +95,17 @@ def test_serve_logs_json_with_no_secret(service, client, serve):
     (line,) = [json.loads(each) for each in output.splitlines() if each.startswith("{")]
     assert (line["route"], line["status"]) == ("/v1/tasks", 200)
     assert client.token not in output and "canary" not in output
+
+
+@pytest.mark.slow
+def test_a_stopped_server_leaves_all_its_data_in_one_file(service, client, serve, tmp_path):
+    service.db.engine.dispose()
+    server = serve()
+    assert server.client(client.token).post("/v1/tasks/example").status_code == 201
+    server.process.terminate()
+    assert server.process.wait(60) == 0
+    with closing(sqlite3.connect(shutil.copy(service.db.url.database, tmp_path))) as copy:
+        assert copy.execute("SELECT count(*) FROM tasks").fetchone() == (1,)
 
 
 @pytest.mark.slow

@@ -53,3 +53,4 @@ async def serve(service: Service, listener: socket.socket, *, worker: bool) -> N
     app.state.hub.close()
     stop.set()
     await asyncio.gather(*parts)
+    service.db.engine.dispose()  # or SQLite's file lacks all that is still in its log

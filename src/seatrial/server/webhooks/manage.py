@@ -19,7 +19,7 @@ SHOWN_DELIVERIES = 100
 
 
 def create(
-    service: Service, account_id: UUID, url: str, events: Sequence[str], by: UUID | None = None
+    service: Service, account_id: UUID, url: str, events: Sequence[str], by: UUID
 ) -> tuple[Webhook, str]:
     """The webhook, and its signing secret, which is never shown again.
 
