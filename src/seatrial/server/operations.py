@@ -24,7 +24,7 @@ def check_health(service: Serving) -> Health:
     if not workers:
         raise Refusal("UNAVAILABLE", "No worker is running.", "Start `seatrial worker`.")
     if not (ready := [worker for worker in workers if worker.sandbox]):
-        hint = "Run `seatrial doctor` where the workers run."
+        hint = "Run `seatrial doctor` where the workers run, and see that their disks have room."
         raise Refusal("UNAVAILABLE", "No worker has a sandbox.", hint)
     return Health(workers=len(ready))
 

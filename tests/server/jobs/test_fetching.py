@@ -45,6 +45,24 @@ def test_another_host_gets_no_token_and_each_account_has_its_own_clone(
     assert (len(clones(ada)), clones(bob)) == (1, [])
 
 
+def test_a_cached_private_repository_is_not_read_once_access_has_ended(
+    service, client, connect, github, hosted
+):
+    hosted.private = True
+    assert fetched(service, connect(client), hosted.url)["status"] == "done"
+    github.tokens.clear()
+    task = fetched(service, client, hosted.url)
+    assert (task["status"], task["result"], len(clones(client))) == ("failed", None, 1)
+
+
+def test_a_large_pull_request_leaves_the_clone_to_other_tasks(service, client, hosted, root):
+    git(root, "switch", "-qc", "topic")
+    commit(write(root, {"big": random.Random(0).randbytes(3_000_000)}))
+    pull = hosted.pull_from(root, fork=True)
+    task = run(service, client, hosted.url, pull.url, task_type="prove")
+    assert "limit of 1 MB" in task["message"] and len(clones(client)) == 1
+
+
 def test_the_operators_own_git_credentials_are_not_used(
     service, client, github, hosted, monkeypatch, tmp_path
 ):

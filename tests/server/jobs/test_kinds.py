@@ -6,7 +6,7 @@ from seatrial.server.tasks.submission import Order, queue
 from tests.drift import test_model
 from tests.helpers import EXAMPLES, commit, git, write
 from tests.server.harness import holding
-from tests.server.jobs.driving import carried_out, credits_used, post, run
+from tests.server.jobs.driving import carried_out, credits_used, run
 from tests.server.jobs.project import FIXED
 
 pytestmark = pytest.mark.needs("bwrap")
@@ -94,19 +94,3 @@ def test_drift_asks_a_model_only_if_the_account_says_so_and_only_once(
     again = carried_out(service, client, task["id"])
     assert (again["outcome"], again["diff"], len(model.requests)) == ("fixed", task["diff"], 1)
     assert again["cost_usd"] == task["cost_usd"] > 0
-
-
-@pytest.mark.slow
-def test_drift_is_shown_first_and_then_published_as_it_was_shown(
-    service, client, connect, github, tmp_path
-):
-    hosted = github.host(commit(shutil.copytree(EXAMPLES / "drift", tmp_path / "drift")))
-    task = run(service, connect(client), hosted.url, "", task_type="drift", approval_mode="manual")
-    assert (task["status"], hosted.pulls) == ("awaiting_diff", [])
-    fixed = {each["advisory"] for each in task["result"]["sites"] if each["outcome"] == "fixed"}
-    assert fixed and fixed == task["result"]["receipts"].keys()
-
-    task = carried_out(service, client, post(client, task, "approve", stage="diff"))
-    assert (task["status"], task["pr_url"]) == ("done", hosted.pulls[0].url)
-    trees = [git(hosted.bare, "rev-parse", f"{each.branch}^{{tree}}") for each in hosted.pulls]
-    assert trees == [x["subject"]["head_tree"] for x in task["result"]["receipts"].values()]

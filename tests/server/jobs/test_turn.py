@@ -4,6 +4,7 @@ from functools import partial
 import pytest
 
 from seatrial.core.config import Container
+from seatrial.core.errors import MAKE_ROOM
 from seatrial.core.paths import config_file
 from seatrial.models.ledger import OutOfBudget
 from seatrial.server.jobs.fence import Stale
@@ -23,7 +24,8 @@ SPENT = {"spent": {"usage": {"priced_usd": 0.25, "unpriced_calls": 0}}}
 def server_table():
     everyone = {"limits": {"memory_mb": 1024}, "registries": {"UV_INDEX": "canary-index"}}
     shop = {"limits": {"cpus": 2}, "env": {"MODE": "test"}}
-    return {"repositories": {f"{ACME}/*": everyone, f"{ACME}/Shop.git": shop}}
+    known = {f"{ACME}/*": everyone, "https://*.acme.example/*": everyone}
+    return {"repositories": known | {f"{ACME}/Shop.git": shop}}
 
 
 def begun(fence):
@@ -104,8 +106,19 @@ def test_a_step_inherits_none_of_the_services_secrets(service, monkeypatch, tmp_
     env = job_environment(service, f"{ACME}/shop", tmp_path, tmp_path)
     assert "canary-secret" not in env.values() and env["UV_INDEX"] == "canary-index"
     assert job_settings(service).server == {}
-    for other in ("https://github.com/acme-two/shop", f"{ACME}/%2E%2E/other/shop"):
-        assert "canary-index" not in job_environment(service, other, tmp_path, tmp_path).values()
+
+
+def test_a_repositorys_credentials_go_to_no_address_that_only_looks_like_it(service, tmp_path):
+    for url, fits in {
+        "https://git.acme.example/shop": True,
+        "https://other.example/git.acme.example/shop": False,
+        "https://other.example?.acme.example/shop": False,
+        "https://other.example#.acme.example/shop": False,
+        "https://github.com/acme-two/shop": False,
+        f"{ACME}/%2E%2E/other/shop": False,
+    }.items():
+        env = job_environment(service, url, tmp_path, tmp_path)
+        assert ("canary-index" in env.values()) == fits, url
 
 
 def test_a_repositorys_settings_lie_over_the_services(service):
@@ -127,4 +140,6 @@ def test_hints_name_no_flag_and_no_file_of_the_server():
     hint = OutOfBudget("$2", "usd").hint
     assert str(config_file()) in hint
     assert for_users(hint) == "Raise `usd` under [budget] in the operator's settings."
+    assert "gpu" not in for_users("Check that the server at http://gpu.internal/v1/ is up.")
+    assert "has room" in for_users(MAKE_ROOM)
     assert for_users("Ask for write access. Or leave out --pr.") == "Ask for write access."

@@ -1,6 +1,8 @@
+import math
 import os
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -12,8 +14,10 @@ from dbos import DBOS
 from sqlalchemy import update
 
 from seatrial.core.errors import CannotRun
+from seatrial.core.paths import cache_dir
 from seatrial.server.database import now
-from seatrial.server.jobs import worker, workflows
+from seatrial.server.jobs import chores, worker, workflows
+from seatrial.server.jobs.fence import Stale
 from seatrial.server.jobs.tables import Worker, alive
 from seatrial.server.tasks import lifecycle
 from tests.fake_model import Reply
@@ -150,6 +154,55 @@ def test_accounts_take_turns(service, client_for):
     crew = worker.Crew(service)
     assert [str(crew._take()[0]) for _ in range(3)] == [first, third, second]
     assert crew._take() is None
+
+
+def test_a_dead_workers_task_waits_for_room_and_then_goes_first(service, client_for):
+    ada, bob = client_for(), client_for("bob")
+    submitted(ada), taken(service, submitted(bob))
+    orphan = taken(service, submitted(bob), attempt=1)
+    crew = worker.Crew(service)
+    crew._take_turn(orphan.task_id, orphan.turn)  # as DBOS calls it, on recovery
+    task = row(service, orphan.task_id)
+    assert (task.status, task.attempt) == ("queued", 1)
+    assert crew._take() == (task.id, orphan.turn + 1)
+
+
+@pytest.mark.slow
+@on_postgresql
+def test_a_worker_that_stands_still_loses_its_row_lock_and_writes_nothing(service, client):
+    fence, holds, freed = taken(service, submitted(client)), threading.Event(), threading.Event()
+
+    def stand_still(db, task):
+        holds.set()
+        freed.wait(120)
+        task.message = "Written late."
+
+    with ThreadPoolExecutor() as pool:
+        write = pool.submit(fence.write, stand_still)
+        assert holds.wait(120)
+        post(client, {"id": fence.task_id}, "cancel")
+        freed.set()
+        assert isinstance(write.exception(), Stale)
+    assert row(service, fence.task_id).message == "ada cancelled it."
+
+
+def test_a_worker_with_a_full_disk_makes_room_and_leaves_tasks_to_its_peers(
+    service, client, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    idle = write(cache_dir(), {"accounts/idle.use": "", "accounts/idle/.complete": "1"})
+    sound, full = worker.Crew(service, _sandbox="any"), worker.Crew(service, _sandbox="any")
+    sound._beat()
+    chores.make_room(service)
+    assert (idle / "accounts/idle").exists()
+    submitted(client)
+    with monkeypatch.context() as patch:
+        patch.setattr(chores, "LEAST_FREE", math.inf)
+        assert full._take() is None
+        full._beat()
+        chores.make_room(service)
+    assert [each.id for each in workers(service) if each.sandbox] == [sound.id]
+    assert not (idle / "accounts/idle").exists() and full._take()
 
 
 def test_a_worker_with_no_sandbox_says_so_and_leaves_tasks_to_its_peers(

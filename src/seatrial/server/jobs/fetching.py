@@ -100,7 +100,9 @@ async def within(mb: float, url: str) -> AsyncIterator[None]:
     except TimeoutError:
         if not stop.expired():
             raise
-        cache.remove(clone)
+        # Where a pull request is to blame, the account's other tasks still read the clone.
+        if _bytes_in([clone / "objects"]) > mb * 1e6:
+            cache.remove(clone)
         raise _too_large(mb) from None
 
 

@@ -2,10 +2,14 @@
 
 import re
 
+from seatrial.core.errors import MAKE_ROOM
 from seatrial.core.paths import config_file
 
 _REWORDED = {
+    re.escape(MAKE_ROOM): "Tell the operator, and try again once the worker has room.",
     r", or give `seatrial fix` a larger --max-\w+": "",
+    r"the server at \S+": "the model's server",  # the operator's may be on its own network
+    r"; `git fetch` if it exists only on the remote": " that is pushed, in a new task",
     r"your Seatrial settings \(.*?\)": "the operator's settings",
     r"Set GH_TOKEN.*|If it is GitHub, set.*": "Connect GitHub under Settings.",
     r", and that `git ls-remote` can read it": ". Connect GitHub under Settings, if it is private",

@@ -46,7 +46,10 @@ class Host:
 
     async def perform(self) -> Result | None:
         """None if the step was cut short, and may be started again."""
-        async with cache.entry("accounts", self.assignment.account_id) as own:
+        task = self.assignment
+        # The account's own caches hold private packages, and results that its variables gave.
+        apart = f"-{cache.digest(task.repo_url or '')}" if task.fork else ""
+        async with cache.entry("accounts", task.account_id + apart) as own:
             with scratch_folder() as folder:
                 done = await self._run(own, folder)
         if self.result is None and not done.ok:
@@ -58,6 +61,8 @@ class Host:
         return self.result
 
     async def _run(self, own: Path, folder: Path) -> process.Completed:
+        task = self.assignment
+        env = job_environment(self.fence.service, task.repo_url, own, folder, fork=task.fork)
         ours, theirs = socket.socketpair()
         with ours, theirs:
             talk = asyncio.create_task(asyncio.to_thread(self._converse, ours))
@@ -65,7 +70,7 @@ class Host:
             try:
                 return await process.run(
                     [sys.executable, "-Pm", "seatrial.server.jobs.child", str(theirs.fileno())],
-                    env=job_environment(self.fence.service, self.assignment.repo_url, own, folder),
+                    env=env,
                     cwd=folder,
                     # Each stage has its own limit. This one is for a process that has frozen.
                     timeout=self.assignment.settings.limits.max_job_minutes * 60 * 2,
@@ -121,6 +126,12 @@ class Host:
 
         self.fence.write(save, late=True)
 
+    def _on_writing(self) -> None:
+        def mark(db: Session, task: Task) -> None:
+            task.state = (task.state or {}) | {"writing": True}
+
+        self.fence.write(mark)
+
     def _on_model(self) -> ModelAccess:
         fence, budget = self.fence, self.assignment.settings.budget
         access = fence.patiently(lambda: model_access(fence.service, self.account))
@@ -138,7 +149,7 @@ class Host:
         return fence.patiently(lambda: asyncio.run(ask()))
 
     def _on_lessons(self) -> list[Data | None]:
-        ours = Task.account_id == self.account.id, Task.repo_url == self.assignment.repo_url
+        ours = Task.account_id == self.account.id, Task.of_repository(self.assignment.repo_url)
         lessons = select(Task.lesson).where(*ours, Task.remembered, Task.lesson.is_not(None))
         latest = lessons.order_by(Task.created_at.desc()).limit(MOST_LESSONS)
         return self.fence.write(lambda db, task: list(db.scalars(latest)))

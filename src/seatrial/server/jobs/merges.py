@@ -23,18 +23,45 @@ from seatrial.server.tasks.tables import Task
 logger = logging.getLogger(__name__)
 SOONEST, LATEST = timedelta(minutes=1), timedelta(hours=6)
 PER_ACCOUNT = 5
-"""For each worker and minute. GitHub allows a person 5,000 requests an hour."""
+"""Tasks, for each worker and minute. GitHub allows a person 5,000 requests an hour."""
 
 
 def record_pull(db: Session, url: str, state: str, account_id: UUID) -> None:
     """An account's pull request is now `open`, `closed` or `merged`. A merge is for good."""
     states = Task.pr_state.in_(("open", "closed"))
-    tasks = select(Task).where(states, Task.pr_url == url, Task.account_id == account_id)
-    for task in db.scalars(tasks.order_by(Task.id).with_for_update(key_share=True)).all():
-        if state == "merged":
-            lifecycle.merged(db, task)
-        else:
-            task.pr_state = state
+    several = (Task.task_type == "drift") & Task.of_repository(url.rpartition("/pull/")[0])
+    theirs = Task.account_id == account_id, (Task.pr_url == url) | several
+    tasks = select(Task).where(states, *theirs).order_by(Task.id)
+    held = db.scalars(tasks.with_for_update(key_share=True)).all()
+    behind = [task for task in held if _states(task).get(url) not in (None, "merged", state)]
+    behind.sort(key=lambda task: task.ended_at or task.created_at)
+    for task in behind:
+        _record(db, task, url, state, last=task is behind[-1])
+
+
+def _states(task: Task) -> dict[str, str]:
+    """Of each of its pull requests. A drift task has one for each advisory."""
+    pulls = (task.result or {}).get("pull_requests", ())
+    own = {task.pr_url or "": task.pr_state or ""}
+    return own | {each["url"]: each.get("state", "open") for each in pulls}
+
+
+def _record(db: Session, task: Task, url: str, state: str, *, last: bool) -> None:
+    """The task names this one in its webhook, and afterwards one that is still open, if any is."""
+    if task.result and (pulls := task.result.get("pull_requests")):
+        pulls = [each | {"state": state} if each["url"] == url else each for each in pulls]
+        task.result = task.result | {"pull_requests": pulls}
+    task.pr_url = url
+    if state == "merged" and last:  # each revision replaces the commit of the one before
+        lifecycle.merged(db, task)
+    else:
+        task.pr_state = state
+    if waiting := _open(task):
+        task.pr_url, task.pr_state = waiting[0], "open"
+
+
+def _open(task: Task) -> list[str]:
+    return [url for url, state in _states(task).items() if state == "open"]
 
 
 def poll_merges(service: Service) -> None:
@@ -62,7 +89,7 @@ def _due(service: Service) -> dict[Account, set[str]]:
         for task in db.scalars(tasks).all():
             age = now() - (task.ended_at or task.created_at)
             task.pr_due_at = now() + min(max(age / 10, SOONEST), LATEST)
-            found[db.get_one(Account, task.account_id)].add(task.pr_url or "")
+            found[db.get_one(Account, task.account_id)].update(_open(task))
     return found
 
 

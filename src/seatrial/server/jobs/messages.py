@@ -49,6 +49,10 @@ class Assignment:
     public_url: str
     allowance: Allowance
     settings: Settings
+    fork: bool
+    """Whether it runs a stranger's code."""
+    advisories: tuple[str, ...]
+    """The operator's folders of them."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ and runs again if its worker dies.
 
 CHORES = {
     "seatrial.server.jobs.chores:expire_approvals": 2,
-    "seatrial.server.jobs.chores:make_room": 5,
+    "seatrial.server.jobs.chores:make_room": 30,
     "seatrial.server.jobs.chores:tidy_disk": 600,
     "seatrial.server.jobs.workflows:forget_finished": 600,
     "seatrial.server.jobs.merges:poll_merges": 60,

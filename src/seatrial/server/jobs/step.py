@@ -48,6 +48,10 @@ class Run:
         self.task.state.update(plain := msgspec.to_builtins(values))
         self.channel.ask("save", plain)
 
+    def begin_writing(self) -> None:
+        """Call it before writing to GitHub. A later cancel is refused: it would hide the write."""
+        self.channel.ask("writing")
+
     def model(self) -> tuple[Settings, "Ledger"]:
         """Settings that name the account's model, and a ledger that saves each reply.
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from seatrial.core.config import Settings
 from seatrial.core.paths import JOB_CACHE, JOB_DATA
@@ -12,6 +13,7 @@ from seatrial.sandbox.registries import trust
 from seatrial.server.jobs.fetching import configured
 from seatrial.server.service import Service
 from seatrial.server.settings import Repository
+from seatrial.server.tasks.tables import repo_key
 
 _KEPT = re.compile(
     # The machine, its way out, and where its toolchains and container engine are.
@@ -34,22 +36,26 @@ _GIT_SETTINGS = {
 
 
 def _matching(service: Service, repo_url: str | None) -> list[Repository]:
-    def plain(address: str) -> str:
-        return address.lower().rstrip("/").removesuffix(".git")
-
     # Dots that lead up would take a matching address to another repository.
     if not repo_url or re.search(r"/(\.|%2e){2}(/|%2f|$)", repo_url, re.IGNORECASE):
         return []
     known = service.server.repositories.items()
-    return [each for name, each in known if fnmatchcase(plain(repo_url), plain(name))]
+    return [each for name, each in known if _fits(repo_key(repo_url), repo_key(name))]
 
 
-def job_settings(service: Service, repo_url: str | None = None) -> Settings:
+def _fits(address: str, pattern: str) -> bool:
+    """A host must fit the pattern's: anyone can name a folder `x.acme.example`."""
+    hosts = pattern.partition("://")[2].partition("/")[0]
+    return fnmatchcase(address, pattern) and fnmatchcase(urlsplit(address).netloc, hosts or "*")
+
+
+def job_settings(service: Service, repo_url: str | None = None, *, fork: bool = False) -> Settings:
     """The operator's, with the service's limits, no model and a sandbox that isolates."""
-    settings, limits, env = service.settings, service.server.limits, {}
+    settings, limits = service.settings, service.server.limits
+    env = {} if fork else dict(settings.test_env)
     for each in _matching(service, repo_url):
         limits = replace(limits, **each.limits)
-        env.update(each.env)
+        env |= each.env if each.forks or not fork else {}
     sandbox = None if settings.sandbox == "local" else settings.sandbox
     return replace(
         settings,
@@ -57,17 +63,17 @@ def job_settings(service: Service, repo_url: str | None = None) -> Settings:
         strong_model=None,
         sandbox="container" if settings.container.runtime else sandbox,
         limits=limits,
-        test_env=settings.test_env | env,
+        test_env=env,
         server={},
     )
 
 
 def job_environment(
-    service: Service, repo_url: str | None, cache: Path, scratch: Path
+    service: Service, repo_url: str | None, cache: Path, scratch: Path, *, fork: bool = False
 ) -> dict[str, str]:
     """`cache` is the account's own, and `scratch` is thrown away with the step."""
     env = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name)}
     for each in _matching(service, repo_url):
-        env |= each.registries
+        env |= each.registries if each.forks or not fork else {}
     folders = {JOB_CACHE: str(cache), JOB_DATA: str(scratch / "data"), "TMPDIR": str(scratch)}
     return env | folders | _GIT | configured(_GIT_SETTINGS.items())

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import pkgutil
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -40,6 +41,12 @@ def take_turn(fence: Fence) -> None:
             logger.exception("A turn failed.", extra={"task": fence.task_id})
             failure = Result.failure(expected(error) or CannotRun(BUG, "Tell the operator."))
             fence.write(partial(settle, fence.service, failure))
+
+
+def requeue(fence: Fence) -> None:
+    """For a turn that was cut short. Its attempt still counts."""
+    with suppress(Stale):
+        fence.write(lambda db, task: lifecycle.enqueue(task, task.step))
 
 
 def _try_until_settled(fence: Fence) -> None:
@@ -84,7 +91,7 @@ def _needs_approval(task: Task) -> bool:
 
 
 def _assignment(service: Service, account: Account, task: Task) -> Assignment:
-    plan, server = account.plan, service.server
+    plan, server, fork = account.plan, service.server, task.options.get("fork", False)
     allowance = Allowance(
         plan.max_files,
         plan.candidates,
@@ -112,18 +119,21 @@ def _assignment(service: Service, account: Account, task: Task) -> Assignment:
         site=server.github.site,
         public_url=server.public_url,
         allowance=allowance,
-        settings=job_settings(service, task.repo_url),
+        settings=job_settings(service, task.repo_url, fork=fork),
+        fork=fork,
+        advisories=server.advisories,
     )
 
 
 def settle(service: Service, result: Result, db: Session, task: Task) -> None:
     """Store a step's result, and move the locked task on."""
     task.attempt = 0
+    task.state = {name: value for name, value in (task.state or {}).items() if name != "writing"}
     publishing = task.step == "publish" or task.ended_at
     if publishing and not result.ok:
         result = _unpublished(task, result)
     elif publishing:
-        task.message, task.hint = (task.state or {}).get("said", (task.message, task.hint))
+        task.message, task.hint = task.state.get("said", (task.message, task.hint))
     _store(result, task)
     if result.then and result.approve and task.approval_mode == "manual":
         lifecycle.pause(db, task, result.approve, result.then, service.server.approval_minutes)
@@ -135,10 +145,12 @@ def settle(service: Service, result: Result, db: Session, task: Task) -> None:
 
 def _unpublished(task: Task, failure: Result) -> Result:
     """The work is as good as it was, and a person can ask for its pull request again."""
-    task.mode = task.mode if task.pr_url else "preview"
+    partly = task.pr_url or failure.pr_url
+    task.mode = task.mode if partly else "preview"
     task.state = {"said": (task.message, task.hint)} | (task.state or {})
     hint = f"{failure.hint or ''} The work is kept: you can ask for that again."
-    return Result(message=f"It was not published. {failure.message}", hint=hint)
+    said = "Some of it was not published." if partly else "It was not published."
+    return replace(failure, outcome=None, ok=True, message=f"{said} {failure.message}", hint=hint)
 
 
 def _store(result: Result, task: Task) -> None:

@@ -20,17 +20,18 @@ from seatrial.core.errors import CannotRun
 from seatrial.sandbox.backends import LAST_RESORT, choose_sandbox
 from seatrial.server.database import now
 from seatrial.server.jobs import workflows
+from seatrial.server.jobs.chores import full_folder
 from seatrial.server.jobs.fence import Fence, is_outage
 from seatrial.server.jobs.registry import CHORES
 from seatrial.server.jobs.surroundings import job_settings
 from seatrial.server.jobs.tables import SILENCE, Worker, alive
-from seatrial.server.jobs.turn import take_turn
+from seatrial.server.jobs.turn import requeue, take_turn
 from seatrial.server.service import Service
 from seatrial.server.tasks import lifecycle
 from seatrial.server.tasks.tables import Task
 
 logger = logging.getLogger(__name__)
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05
 BEAT_SECONDS = 2
 SANDBOX_SECONDS = 60
 STOP_SECONDS = 10
@@ -57,6 +58,8 @@ class Crew:
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     stopping: threading.Event = field(default_factory=threading.Event)
     _turns: list[tuple[UUID, int]] = field(default_factory=list)
+    _awaited: tuple[UUID, int] | None = None
+    """The turn that it has just taken from the queue."""
     _begun: threading.Event = field(default_factory=threading.Event)
     _sandbox: str | None = None
     _problem: str = ""
@@ -113,13 +116,15 @@ class Crew:
         try:
             found = asyncio.run(choose_sandbox(job_settings(self.service)))
             self._sandbox, self._problem = found.name, ""
-        except CannotRun as error:
+        except (CannotRun, OSError) as error:
             self._sandbox, self._problem = None, str(error).replace(LAST_RESORT, "").strip()
             logger.error(self._problem, extra={"worker": self.id})
 
     def _beat(self) -> None:
         place = {"host": socket.gethostname(), "pid": os.getpid()}
         has = {"sandbox": self._sandbox, "problem": self._problem}
+        if folder := full_folder():
+            has = {"sandbox": None, "problem": f"The disk of {folder} is full. Free some space."}
         model = self.service.settings.model
         try:
             with self.service.db.write() as db:
@@ -135,6 +140,7 @@ class Crew:
 
     def _dispatch(self, start: workflows.Start) -> None:
         while self._has_room() and self._any_queued() and (taken := self._take()):
+            self._awaited = taken
             self._begun.clear()
             start(*taken)
             self._begun.wait(BEAT_SECONDS)  # only then is it counted
@@ -148,16 +154,17 @@ class Crew:
             return bool(connection.exec_driver_sql(_ANY_QUEUED).scalar())
 
     def _take(self) -> tuple[UUID, int] | None:
-        """The oldest task of the account that has the fewest running."""
+        """One that was cut short, or else the oldest of the account with the fewest running."""
         other = aliased(Task)
         busy = select(func.count()).where(
             other.account_id == Task.account_id, other.status == "running"
         )
         first = select(Task).where(Task.status == "queued")
-        first = first.order_by(busy.scalar_subquery(), Task.created_at).limit(1)
+        first = first.order_by(Task.attempt == 0, busy.scalar_subquery(), Task.created_at).limit(1)
         with self.service.db.write() as db:
-            # With no sandbox anywhere, a task had better fail with the cure than wait for ever.
-            if not self._sandbox and any(worker.sandbox for worker in alive(db)):
+            # With no fit worker anywhere, a task had better fail with the cure than wait for ever.
+            unfit = not self._sandbox or full_folder()
+            if unfit and any(each.sandbox for each in alive(db) if each.id != self.id):
                 return None
             if not (task := db.scalar(first.with_for_update(key_share=True, skip_locked=True))):
                 return None
@@ -166,9 +173,14 @@ class Crew:
             return task.id, task.turn
 
     def _take_turn(self, task_id: UUID, turn: int) -> None:
+        """DBOS gives a dead worker's turns to any one peer, even if that is busy or unfit."""
+        fence = Fence(self.service, self.stopping, task_id, turn)
+        if self._awaited != (task_id, turn):
+            return requeue(fence)
         self._turns.append((task_id, turn))
+        self._awaited = None
         self._begun.set()
         try:
-            take_turn(Fence(self.service, self.stopping, task_id, turn))
+            take_turn(fence)
         finally:
             self._turns.remove((task_id, turn))

@@ -46,6 +46,9 @@ class Actions:
     def cancel(self) -> Task:
         """Also how a plan or a diff is rejected."""
         with self._held() as (db, task):
+            if task.status not in ENDED and (task.state or {}).get("writing"):
+                message = "It is too late to cancel: the task is writing to GitHub."
+                raise Refusal("CONFLICT", message, "Wait for it, and close its pull request there.")
             lifecycle.cancel(db, task, f"{self.caller.person.name} cancelled it.")
             return task
 
@@ -60,7 +63,7 @@ class Actions:
             lifecycle.accept(task, digest)
             approval = f"{self.caller.person.name} approved the diff, for a pull request."
             lifecycle.log(db, task, "approval", "done", approval)
-            task.mode = "pr"
+            task.mode, task.attempt = "pr", 0
             lifecycle.enqueue(task, "publish")
             return task
 
@@ -92,7 +95,8 @@ class Actions:
 
 def promotable(task: Task) -> bool:
     ships = task.task_type != "prove" and bool(task.repo_url and task.diff)
-    return ships and task.status == "done" and not task.pr_url
+    left = not task.pr_url or bool((task.result or {}).get("unpublished"))
+    return ships and task.status == "done" and left
 
 
 def _ensure_ended(task: Task, verb: str) -> None:

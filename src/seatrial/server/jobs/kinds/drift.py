@@ -2,10 +2,12 @@
 
 from collections import Counter
 from dataclasses import fields, replace
+from pathlib import Path
 
 import msgspec
 
 from seatrial.core import events
+from seatrial.core.errors import CannotRun
 from seatrial.core.text import count
 from seatrial.drift.advisory import Advisory, load_advisories
 from seatrial.drift.fix import MOST_CALLS, Repair, fix
@@ -24,7 +26,8 @@ UNAGREED = "The fix updates the project's own tests, which a person has to agree
 async def start(run: Run) -> Result:
     """The option `advisories` names the ids to look at, and `scan` repairs nothing."""
     task = run.task
-    known = [x for x in load_advisories() if x.id in task.options.get("advisories", [x.id])]
+    every = load_advisories([Path(each) for each in task.advisories])
+    known = [x for x in every if x.id in task.options.get("advisories", [x.id])]
     async with run.repository() as repo:
         base = await repo.at(task.base_branch or "HEAD")
         with events.stage("scan") as stage:
@@ -48,8 +51,11 @@ async def _repair(
     """Each advisory on its own, as its pull request may be merged without the others."""
     settings, ledger = run.task.settings, None
     if advisories and run.task.allowance.drift_with_model:
-        settings, ledger = run.model()
-        ledger.budget = replace(ledger.budget, calls=min(ledger.budget.calls, MOST_CALLS))
+        try:
+            settings, ledger = run.model()
+            ledger.budget = replace(ledger.budget, calls=min(ledger.budget.calls, MOST_CALLS))
+        except CannotRun as error:
+            events.emit("fix", "note", f"{error.message} Only recipes are used.")
     return [_proven(await fix(repo, base, [x], settings, ledger=ledger)) for x in advisories]
 
 
@@ -76,5 +82,8 @@ def _repaired(run: Run, whole: Repair, base: Snapshot, proposals: list[Proposal]
     run.save(proposals=proposals)
     receipts = {each.key: each.receipt for each in proposals}
     result = _report(whole, base, "partly-fixed" if whole.exit_code else "fixed", receipts=receipts)
+    if len(proposals) > 1:
+        apart = f"Each of the {len(proposals)} advisories' fixes is proven on its own."
+        result = replace(result, message=f"{result.message} {apart}")
     diff = b"".join(each.patch for each in proposals)
     return replace(result, diff=diff, receipt=proposals[0].receipt, then="publish", approve="diff")

@@ -1,11 +1,13 @@
 """The step that opens pull requests, for every kind that saves `proposals`."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
-from seatrial.core.errors import CannotRun, UsageError
+from seatrial.core import events
+from seatrial.core.errors import CannotRun, SeatrialError, UsageError
 from seatrial.publish.proposal import Proposal
-from seatrial.publish.publisher import Declined, Published, open_publisher
-from seatrial.server.jobs.messages import Result
+from seatrial.publish.publisher import Declined, open_publisher
+from seatrial.server.jobs.messages import Data, Result
 from seatrial.server.jobs.step import Run
 
 
@@ -16,19 +18,36 @@ async def publish(run: Run) -> Result:
         raise CannotRun("The saved change is not the diff that was shown.", "Submit a new task.")
     if not await run.token(task.site):
         raise UsageError("GitHub is not connected.", "Connect it under Settings.")
-    pulls: list[Published] = []
-    declined: list[Declined] = []
+    result, earlier = task.result or {}, []
+    if left := result.get("unpublished"):
+        earlier = result["pull_requests"]
+        proposals = tuple(each for each in proposals if each.key in left)
+    opened, errors = await _open(run, proposals)
+    if not (pulls := earlier + opened):
+        raise next(iter(errors.values()))
+    failed = {key: error for key, error in errors.items() if not isinstance(error, Declined)}
+    result = result | {"pull_requests": pulls, "unpublished": list(failed)}
+    declined = Result(hint=" ".join(each.message for each in errors.values()) or None)
+    ending = next(map(Result.failure, failed.values()), declined)
+    return replace(ending, result=result, pr_url=opened[0]["url"] if opened else None)
+
+
+async def _open(
+    run: Run, proposals: Sequence[Proposal]
+) -> tuple[list[Data], dict[str, SeatrialError]]:
+    pulls, errors = [], {}
     async with (
         run.repository() as repo,
-        open_publisher(repo, task.base_branch, run.token) as publisher,
+        open_publisher(repo, run.task.base_branch, run.token) as publisher,
     ):
+        subject, start = proposals[0].receipt.subject, publisher.start
+        if subject.base_commit != start.commit:
+            moved = f"The base is now {start.label}. The change stays on {subject.base}"
+            events.emit("publish", "note", f"{moved}, where it was proven.")
+        run.begin_writing()
         for proposal in proposals:
             try:
-                pulls.append(await publisher.publish(proposal))
-            except Declined as error:
-                declined.append(error)
-    if not pulls:
-        raise declined[0]
-    result = (task.result or {}) | {"pull_requests": list(map(asdict, pulls))}
-    hint = " ".join(each.message for each in declined) or None
-    return Result(hint=hint, result=result, pr_url=pulls[0].url)
+                pulls.append(asdict(await publisher.publish(proposal)))
+            except SeatrialError as error:
+                errors[proposal.key] = error
+    return pulls, errors
