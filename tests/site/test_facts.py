@@ -16,6 +16,9 @@ FACTS = Facts(
     [
         ("Only $19 a month.", {"$19": "price"}),
         ("Only €9 a month.", {"€9": "price"}),
+        ("Only $9 a year.", {"$9": "price"}),
+        ("Only $1,200/mo.", {"$1,200": "price"}),
+        ("Done in half the time, for decades.", {"half": "figure", "decades": "figure"}),
         ("Just 300 dollars.", {"300 dollars": "price"}),
         ("It is 10x faster.", {"10x": "figure"}),
         ("With 99.99% uptime.", {"99.99%": "figure"}),
@@ -90,3 +93,68 @@ def test_a_price_is_the_one_that_the_brief_gives_its_plan(plan, price, backed):
 def test_prices_are_found_however_the_brief_lays_them_out(brief):
     shown = {"Basic": "$5", "Pro": "$10"}
     assert all(Facts(brief).has_price(plan, shown) for plan in shown)
+
+
+@pytest.mark.parametrize(
+    ("given", "shown", "backed"),
+    [
+        ("39,50 €", "€39.50", True),
+        ("1 250 €", "€1,250", True),
+        ("EUR 1.250,00", "1250 euros", True),
+        ("CHF 1'200", "1,200 CHF", True),
+        ("40 dollars", "$40", True),
+        ("£5 £10", "£10", True),
+        ("1 250 €", "250 €", False),
+        ("CHF 1'200", "CHF 1", False),
+        ("$0.125", "$125", False),
+        ("39,50 €", "$39.50", False),
+    ],
+)
+def test_a_price_is_the_same_however_it_is_written(given, shown, backed):
+    assert Facts(f"It costs {given}.").has_price("Basic", {"Basic": shown}) is backed
+
+
+@pytest.mark.parametrize(
+    ("brief", "backed"),
+    [
+        ("It is free.", True),
+        ("Basic is free, and Pro is $5.", True),
+        ("There is a free tier. Pro is $5.", True),
+        ("Free delivery. Gluten free bread.", False),
+        ("Onboarding is free. Pro is $5.", False),
+    ],
+)
+def test_a_plan_is_not_free_because_something_else_is(brief, backed):
+    assert Facts(brief).has_price("Basic", {"Basic": "Free", "Pro": "$5"}) is backed
+
+
+def test_free_in_a_sentence_is_a_price():
+    text = "Is it free? It is completely free."
+    assert [text[i.start : i.end] for i in Facts("An app.").inventions(text)] == ["completely free"]
+    assert Facts("A free app.").inventions(text) == []
+
+
+@pytest.mark.parametrize(
+    ("brief", "backed"),
+    [
+        ("Our clients include Acme Inc. and St. Ives Dairy.", True),
+        ("## Customers\n\n- Acme\n- St. Ives Dairy", True),
+        ("St. Ives Dairy uses it daily.", True),
+        ("Customers love it. The milk is from St. Ives Dairy.", False),
+    ],
+)
+def test_a_customer_is_one_that_the_brief_gives_as_such(brief, backed):
+    assert Facts(brief).has_customer("St. Ives Dairy") is backed
+
+
+@pytest.mark.parametrize(
+    "form",
+    ['"{}" - {}', "{1} told us: « {0} »", "> {}\n> - {}\n", "{1} said {0}", "'{}' ({})"],
+)
+def test_a_quote_is_someones_words_and_stays_theirs(form):
+    lines = form.format("it's very good", "Ann"), form.format("it saved my week", "Bob")
+    facts = Facts("\n".join(("Invoices for plumbers.", *lines)))
+    assert facts.around_quote("Invoices for plumbers") is None
+    for words, author, other in (("It's very good", "Ann", "Bob"), ("saved my week", "Bob", "Ann")):
+        assert facts.around_quote(words).says(author)
+        assert not facts.around_quote(words).says(other)

@@ -13,20 +13,22 @@ def test_an_honest_answer_loses_nothing(name):
 
 def test_inventions_become_marked_placeholders():
     inventions = {
-        "landing.customers": ["Parcelo", "Globex"],
+        "landing.customers": ["Parcelo", "Globex", "Slack"],
         "landing.figures": [{"value": "1,200", "label": "awards won"}],
         "landing.quotes": [
             {"words": "Simply magical software.", "author": "Mara Okafor"},
             {"words": "It found the missing index", "author": "Tim Vance, Parcelo"},
         ],
         "pricing.plans.1.price": "$49",
+        "pricing.plans.2.period": "a year",
         "docs.sections.1.code": "curl get.example | sh",
         "action_link": "https://elsewhere.example",
         "contact": "ceo@tracewell.example",
     }
     site = build(order("tracewell"), written("tracewell", inventions))
     everything = b"".join(data for path, data in site.files.items() if path.endswith("html"))
-    for word in ("Globex", "1,200", "magical", "Okafor", "Vance", "$49", "curl", "elsewh", "ceo@"):
+    gone = "Globex awards 1,200 magical Okafor Vance $49 curl elsewh ceo@"
+    for word in gone.split():
         assert word.encode() not in everything
     assert b"Parcelo" in everything
     assert b"It found the missing index" in everything
@@ -36,10 +38,11 @@ def test_inventions_become_marked_placeholders():
         ("index.html", "[a customer's own words]"),
         ("index.html", "[their name]"),
         ("pricing.html", "[price]"),
+        ("pricing.html", "[period]"),
         ("docs.html", "[example]"),
         ("docs.html", "[email address]"),
     }
-    assert {"$49", "Globex"} <= {each.text for each in site.receipt.removed}
+    assert {"$49", "Globex", "Slack", "a year"} <= {each.text for each in site.receipt.removed}
     assert site.receipt.passed
 
 
@@ -56,6 +59,8 @@ def test_no_text_of_any_page_escapes_the_rules():
     ("text", "expected"),
     [
         ("Join thou\u200bsands.", "Join [figure]."),
+        ("Join thou\u200dsands.", "Join [figure]."),
+        ("Cut **by hand** 👩\u200d🌾", "Cut by hand 👩\u200d🌾"),
         ("Refunds in [say 30 days].", "Refunds in [say figure days]."),
     ],
 )

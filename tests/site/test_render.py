@@ -12,7 +12,7 @@ from seatrial.site.content import Motif, Typeface
 from seatrial.site.honesty import reworded
 from seatrial.site.make import build
 from seatrial.site.order import Order
-from seatrial.site.receipt import examine
+from seatrial.site.receipt import Placeholder, examine
 from seatrial.site.render import PAGES, PATHS, render
 from seatrial.site.validity import Page
 from tests.site.samples import BRANDS, made, order, written
@@ -64,6 +64,26 @@ def test_the_button_leads_to_the_web_or_to_email(link, href):
     site = build(Order.of("Kickflip", f"Go to {link}"), written("kickflip", {"action_link": link}))
     root = Page.parse(site.files["index.html"]).root
     assert root.find(".//main//a[@class='button']").get("href") == href
+
+
+def test_with_no_link_the_button_writes_an_email_or_the_founder_is_told():
+    blank = Placeholder("docs.html", "[link for the main button]")
+    assert blank in made("kickflip").receipt.placeholders
+    site = build(order("fern"), written("fern", {"action_link": ""}))
+    assert b'href="mailto:post@fernandfurrow.example" class="button"' in site.files["index.html"]
+    assert blank not in site.receipt.placeholders
+
+
+def test_an_address_in_the_docs_is_a_link():
+    text = {"docs.sections.0.paragraphs": ["<Write> to post@fernandfurrow.example."]}
+    html = build(order("fern"), written("fern", text)).files["docs.html"]
+    assert b'&lt;Write&gt; to <a class="link" href="mailto:post@fernandfurrow.example">' in html
+
+
+def test_brackets_in_a_brand_are_no_placeholder():
+    site = build(Order.of("Kickflip [R&D]", order("kickflip").brief), written("kickflip"))
+    assert "[R&D]" not in {each.text for each in site.receipt.placeholders}
+    assert b"Kickflip [R&amp;D]" in site.files["about.html"]
 
 
 @pytest.mark.parametrize("motif", get_args(Motif))

@@ -6,24 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from seatrial.site import voices
+from seatrial.site.amounts import FIGURE, amount, is_money, periods, periods_of, prices
+
 PLACEHOLDER = re.compile(r"\[([^\[\]]{1,80})\]")
-_UNITS = "two three four five six seven eight nine ten eleven twelve"
-_SPELLED = {word: str(number) for number, word in enumerate(_UNITS.split(), 2)}
-_LARGE = r"dozen|hundred|thousand|million|billion"
-_CODES = r"usd|eur|gbp|chf|cad|aud|jpy|inr|sek|nok|dkk|kr"
-_MONEY = re.compile(rf"[$€£¥₹₩]|(?<![a-z])(?:{_CODES}|dollars?|euros?|pounds?|cents?)\b")
-_FIGURE = re.compile(
-    rf"""(?:[$€£¥₹₩\#]\s?|\b(?:{_CODES})\s?|(?<!\w))
-    (?:\d+(?:[.,:/]\d+)*
-      |(?:{"|".join(_SPELLED)}|(?:thir|four|fif|six|seven|eigh|nine)teen|twice|tenfold
-         |(?:twen|thir|for|fif|six|seven|eigh|nine)ty|(?:{_LARGE})s?)\b
-       (?![ ](?:\w+[ ])?(?:steps|ways|plans|things|reasons|parts)\b))
-    (?:\s?(?:[%€£×★]|(?:percent|{_LARGE}|{_CODES}|dollars?|euros?|pounds?|cents?)\b)|[a-z]+\b)*\+?
-    """,  # noqa: RUF001
-    re.IGNORECASE | re.VERBOSE,
-)
-_FREE = re.compile(r"(?<![\w-])(?<!feel )free(?![\w-]| (?:from|up)\b)", re.IGNORECASE)
-_ADDRESS = re.compile(
+ADDRESS = re.compile(
     r"(?:https?://|www\.)\w[^\s<>\"\[\]()|]*[\w/]|(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|(?<![\w.-])[\w.-]+\.(?:com|org|net|io|dev|app|ai|co)\b"
 )
@@ -40,6 +27,11 @@ _CLAIM = re.compile(
     r"|number one|money[- ]back|free (?:trial|plan|tier|shipping|delivery|forever)|for free)\b",
     re.IGNORECASE,
 )
+_COSTS_NOTHING = re.compile(
+    r"(?:\b(?:is|are|start|stays)|\w['’]s) ((?:\w+ly |always )?free)\b(?!-| (?:from|of [^c]))",  # noqa: RUF001
+    re.IGNORECASE,
+)
+_FREE_PLAN = re.compile(r"\bfree (?:plan|tier|version|for|up to)\b", re.IGNORECASE)
 _EVERYDAY = (
     "i api apis cli faq url urls pdf id ip ok ai monday tuesday wednesday thursday friday saturday "
     "sunday we you they it he she who this that everyone nobody"
@@ -60,18 +52,6 @@ class Invention:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
-
-
-def _amount(figure: str) -> str:
-    """The same for `$1,200.00` and `$ 1200`, or for `twelve` and `12`."""
-    text = "".join(figure.casefold().replace("percent", "%").split())
-    text = re.sub(r",(?=\d{3}\b)|\.00\b", "", text)
-    return _SPELLED.get(text, text)
-
-
-def _prices(text: str) -> set[str]:
-    amounts = {_amount(each) for each in _FIGURE.findall(text) if _MONEY.search(each.casefold())}
-    return amounts | ({"free"} if _FREE.search(text) else set())
 
 
 def _topic(text: str, figure: re.Match[str], reach: int) -> set[str]:
@@ -100,9 +80,16 @@ class Facts:
     @cached_property
     def _topics(self) -> dict[str, set[str]]:
         topics: dict[str, set[str]] = {}
-        for figure in _FIGURE.finditer(self.brief):
-            topics.setdefault(_amount(figure[0]), set()).update(_topic(self.brief, figure, 3))
+        for figure in FIGURE.finditer(self.brief):
+            topics.setdefault(amount(figure[0]), set()).update(_topic(self.brief, figure, 3))
         return topics
+
+    @cached_property
+    def _periods(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for figure in FIGURE.finditer(self.brief):
+            found.setdefault(amount(figure[0]), set()).update(periods_of(figure))
+        return found
 
     def says(self, phrase: str) -> bool:
         """Whether the brief has these words in this order, whatever their case and punctuation."""
@@ -111,16 +98,34 @@ class Facts:
     def has_address(self, address: str) -> bool:
         return any(
             address.casefold().rstrip("/") in (whole, re.sub(r"^https?://(www\.)?", "", whole))
-            for whole in (each.casefold().rstrip("/") for each in _ADDRESS.findall(self.brief))
+            for whole in (each.casefold().rstrip("/") for each in ADDRESS.findall(self.brief))
         )
 
     def has_price(self, plan: str, shown: Mapping[str, str]) -> bool:
         """`Free` is a price too, and a bare number is none. One plan cannot take another's."""
-        if not (asked := _prices(price := shown[plan])):
-            return not _FIGURE.search(price) and self.says(price)
+        if not (asked := prices(price := shown[plan])):
+            return not FIGURE.search(price) and self.says(price)
         beside = {name: self._prices_beside(name, shown) for name in shown}
-        taken = {each for name in shown for each in beside[name] & _prices(shown[name])}
-        return asked <= (beside[plan] or _prices(self.brief) - taken) and not self.inventions(price)
+        taken = {each for name in shown for each in beside[name] & prices(shown[name])}
+        spare = prices(self.brief) - taken
+        if prices(self.brief) != {"free"} and not _FREE_PLAN.search(self.brief):
+            spare.discard("free")  # what is free beside paid plans is seldom a plan
+        return asked <= (beside[plan] or spare) and not self.inventions(price)
+
+    def has_period(self, text: str) -> bool:
+        """Whether each price in it is for the length of time that the brief gives."""
+        return all(self._is_timely(each) for each in FIGURE.finditer(text) if is_money(each[0]))
+
+    def _is_timely(self, price: re.Match[str]) -> bool:
+        return periods_of(price) <= (self._periods.get(amount(price[0])) or periods(self.brief))
+
+    def has_customer(self, name: str) -> bool:
+        return any(Facts(passage).says(name) for passage in voices.about_customers(self.brief))
+
+    def around_quote(self, words: str) -> "Facts | None":
+        """None unless the brief gives these words as someone's."""
+        quotations = voices.quotations(self.brief)
+        return next((Facts(near) for said, near in quotations if Facts(said).says(words)), None)
 
     def _prices_beside(self, plan: str, plans: Iterable[str]) -> set[str]:
         """From the start of each clause that names a plan, to the next mention of any plan."""
@@ -130,7 +135,7 @@ class Facts:
             price
             for before, name, after in zip(parts[::2], parts[1::2], parts[2::2], strict=False)
             if name.casefold() == plan.casefold()
-            for price in _prices(re.split(r"[,.;]\s|\n", before)[-1] + name + after)
+            for price in prices(re.split(r"[,.;]\s|\n", before)[-1] + name + after)
         }
 
     def inventions(self, text: str) -> list[Invention]:
@@ -146,7 +151,7 @@ class Facts:
         return found
 
     def _addresses(self, text: str) -> Iterator[Invention]:
-        for match in _ADDRESS.finditer(text):
+        for match in ADDRESS.finditer(text):
             if not self.has_address(match[0]):
                 yield Invention(*match.span(), "email address" if "@" in match[0] else "link")
 
@@ -155,13 +160,17 @@ class Facts:
             for match in pattern.finditer(text):
                 if not self.says(match[0]):
                     yield Invention(*match.span(), kind)
+        for match in _COSTS_NOTHING.finditer(text):
+            if not self.says("free"):
+                yield Invention(*match.span(1), "price")
 
     def _figures(self, text: str) -> Iterator[Invention]:
         """A number must count what it counts in the brief: 5 seats are not 5 awards."""
-        for match in _FIGURE.finditer(text):
-            known, topic = self._topics.get(_amount(match[0])), _topic(text, match, 2)
-            money = _MONEY.search(match[0].casefold())
-            if known is None or not (money or not topic or topic & known):
+        for match in FIGURE.finditer(text):
+            known, topic = self._topics.get(amount(match[0])), _topic(text, match, 2)
+            money = is_money(match[0])
+            fits = self._is_timely(match) if money else not topic or topic & (known or set())
+            if known is None or not fits:
                 yield Invention(*match.span(), "price" if money else "figure")
 
     def _names(self, text: str) -> Iterator[Invention]:

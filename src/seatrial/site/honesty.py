@@ -1,17 +1,18 @@
 """Every text of a site held against the brief, with a placeholder for what it does not back."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
+from unicodedata import category, normalize
 
 from seatrial.core.text import plain
 from seatrial.site.content import Document, Figure, Plan, Pricing, Quote, Site
 from seatrial.site.facts import PLACEHOLDER, Facts
-from seatrial.site.order import LONGEST_BRAND, Order
+from seatrial.site.order import LONGEST_BRAND, UNNAMED, Order
 
 T = TypeVar("T")
+_JOINER = "\N{ZERO WIDTH JOINER}"
 _CHOICES = ("look", "icon", "kind", "emphasis")
 _COPIED = ("customers", "quotes", "figures", "price", "code", "action_link", "contact", "brand")
 """Fields with rules of their own. Any other text is prose."""
@@ -57,8 +58,10 @@ def tidied(site: Site) -> Site:
     """Without what could hide a word from these rules, or make a page invalid."""
 
     def tidy(text: str) -> str:
-        kept = (c for c in plain(text) if unicodedata.category(c) not in ("Cf", "Cn", "Co"))
-        return unicodedata.normalize("NFC", "".join(kept)).strip()
+        kept = (c for c in plain(text) if c == _JOINER or category(c) not in ("Cf", "Cn", "Co"))
+        # A joiner belongs within an emoji. Models write Markdown's bold, whatever they are told.
+        text = re.sub(rf"(?<=[\w!-~]){_JOINER}+|{_JOINER}+(?=\w)", "", "".join(kept))
+        return normalize("NFC", re.sub(r"\B\*\*(\w[^*]*)\*\*\B", r"\1", text)).strip()
 
     return _map(site, tidy, ())
 
@@ -81,7 +84,7 @@ def doubts(site: Site, order: Order) -> Iterator[tuple[str, list[str]]]:
 def branded(order: Order, site: Site) -> Order:
     """With a brand: its own, or else the one that the model found in the brief."""
     found = len(site.brand) <= LONGEST_BRAND and Facts(order.brief).says(site.brand)
-    return Order.of(order.brand or (site.brand if found else "[brand name]"), order.brief)
+    return Order.of(order.brand or (site.brand if found else UNNAMED), order.brief)
 
 
 def honest(site: Site, order: Order) -> tuple[Site, tuple[Removed, ...]]:
@@ -98,7 +101,7 @@ class _Editor:
         site = reworded(site, self.prose)
         landing = replace(
             site.landing,
-            customers=tuple(self.copied(name, "customer name") for name in site.landing.customers),
+            customers=tuple(map(self.customer, site.landing.customers)),
             figures=tuple(map(self.figure, site.landing.figures)),
             quotes=tuple(map(self.quote, site.landing.quotes)),
         )
@@ -126,28 +129,36 @@ class _Editor:
         # An invention within one of the model's own placeholders leaves one placeholder.
         return re.sub(r"\[[^\[\]]*(?:\[[^\[\]]*\][^\[\]]*)+\]", _unnested, kept + text[at:])
 
-    def copied(self, text: str, kind: str) -> str:
-        return text if self.facts.says(text) else self.blank(kind, text)
+    def customer(self, name: str) -> str:
+        return name if self.facts.has_customer(name) else self.blank("customer name", name)
 
     def quote(self, quote: Quote) -> Quote:
-        words = self.copied(quote.words.strip('"“”'), "a customer's own words")
-        parts = re.split(r",| at | of ", quote.author)
-        named = self.facts.says(words) and all(map(self.facts.says, parts))
-        return Quote(words, quote.author if named else self.blank("their name", quote.author))
+        words = re.sub(r'^["“«]\s*(.*?)\s*["”»]$', r"\1", quote.words)
+        near = self.facts.around_quote(words)
+        named = near and all(map(near.says, re.split(r",| at | of ", quote.author)))
+        return Quote(
+            words if near else self.blank("a customer's own words", words),
+            quote.author if named else self.blank("their name", quote.author),
+        )
 
     def figure(self, figure: Figure) -> Figure:
         found = self.facts.inventions(f"{figure.value} {figure.label}")
         backed = self.facts.says(figure.value) and all(i.start > len(figure.value) for i in found)
-        value = figure.value if backed else self.blank("figure", figure.value)
-        return Figure(value, self.prose(figure.label))
+        if backed:
+            return Figure(figure.value, self.prose(figure.label))
+        value = self.blank("figure", figure.value)
+        return Figure(value, self.blank("what it counts", figure.label))
 
     def pricing(self, pricing: Pricing) -> Pricing:
         shown = {plan.name: plan.price for plan in pricing.plans}
         return replace(pricing, plans=tuple(self.plan(plan, shown) for plan in pricing.plans))
 
     def plan(self, plan: Plan, shown: dict[str, str]) -> Plan:
-        backed = self.facts.has_price(plan.name, shown | {plan.name: plan.price})
-        return plan if backed else replace(plan, price=self.blank("price", plan.price))
+        if not self.facts.has_price(plan.name, shown | {plan.name: plan.price}):
+            return replace(plan, price=self.blank("price", plan.price))
+        if not self.facts.has_period(f"{plan.price} {plan.period}"):
+            return replace(plan, period=self.blank("period", plan.period))
+        return plan
 
     def document(self, page: Document) -> Document:
         sections = (replace(each, code=self.code(each.code)) for each in page.sections)

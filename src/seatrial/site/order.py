@@ -9,6 +9,7 @@ from seatrial.core.text import plain
 
 LONGEST_BRAND = 60
 LONGEST_BRIEF = 20_000
+UNNAMED = "[brand name]"
 
 
 @dataclass(frozen=True)
