@@ -47,6 +47,8 @@ class Repository:
     """Variables of the package managers, such as UV_INDEX. They stay outside the sandbox."""
     env: dict[str, str] = field(default_factory=dict, repr=False)
     """Variables for its tests."""
+    forks: bool = False
+    """Whether the check of a pull request from a fork gets those registries and variables too."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,8 @@ class ServerSettings:
     limits: Limits = field(default_factory=Limits)
     repositories: dict[str, Repository] = field(default_factory=dict)
     """By address, in which `*` stands for anything. Where several match, later ones win."""
+    advisories: tuple[str, ...] = ()
+    """Folders of the operator's own, by their full paths."""
     oidc: Oidc = Oidc()
     github: GitHub = GitHub()
 
@@ -88,6 +92,8 @@ def server_settings(settings: Settings, **defaults: object) -> ServerSettings:
     protect(server.secret_key, server.oidc.client_secret, server.github.client_secret)
     for entry in server.allow_private:
         _check_allowed(entry, source)
+    if not all(map(os.path.isabs, server.advisories)):
+        raise UsageError(f"{source}: `advisories` has a relative path.", "Write each in full.")
     named = "SEATRIAL_PUBLIC_URL" if os.environ.get("SEATRIAL_PUBLIC_URL") else source
     github = replace(server.github, site=_origin(server.github.site, "github.site", source))
     return replace(
