@@ -8,6 +8,7 @@ connection as GitHub does. With TEST_DATABASE_URL set, it measures PostgreSQL to
 
 import json
 import os
+import re
 import shutil
 import statistics
 import tempfile
@@ -26,6 +27,7 @@ from tests.server.github_app.fake_app import example, signature
 from tests.server.github_app.stage import register
 
 LARGEST = 25_000_000
+CPU = r"^process_cpu_seconds_total (.+)"
 
 
 def answered(address: str, event: str, body: bytes, signed: str) -> float:
@@ -36,6 +38,11 @@ def answered(address: str, event: str, body: bytes, signed: str) -> float:
     connection.close()
     assert answer == {"stored": True}, answer
     return (time.perf_counter() - start) * 1000
+
+
+def cpu_ms(server: harness.Running, token: str) -> float:
+    with server.client(token) as client:
+        return 1000 * float(re.findall(CPU, client.get("/metrics").text, re.MULTILINE)[0])
 
 
 def cases() -> list[tuple[str, str, object, int, int]]:
@@ -54,14 +61,17 @@ def cases() -> list[tuple[str, str, object, int, int]]:
 def measure(name: str, url: str, folder: Path) -> None:
     harness.configure(server={"database_url": url, "secret_key": "k" * 32})
     register(service := open_service(), "https://github.com")
+    _, token = harness.add_person(service, admin=True)
     service.db.engine.dispose()
     with harness.serving(folder, "--no-worker") as server:
         for case, event, payload, number, at_once in cases():
             body = json.dumps(payload).encode()
             send = partial(answered, server.url.partition("//")[2], event, body, signature(body))
+            before = cpu_ms(server, token)
             with ThreadPoolExecutor(at_once) as senders:
                 times = [each.result() for each in [senders.submit(send) for _ in range(number)]]
-            figures = statistics.median(times), statistics.quantiles(times, n=20)[-1], max(times)
+            cpu = (cpu_ms(server, token) - before) / number
+            figures = statistics.median(times), statistics.quantiles(times, n=20)[-1], cpu
             row(name, case, f"{len(body) / 1000:,.0f} kB", *(f"{each:.0f} ms" for each in figures))
 
 
@@ -71,7 +81,7 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
         isolate(folder := Path(scratch))
-        heading(("Database", "Webhook", "Size", "Median", "95th percentile", "Slowest"))
+        heading(("Database", "Webhook", "Size", "Median", "95th percentile", "Server's CPU"))
         measure("SQLite", f"sqlite:///{folder}/seatrial.db", folder)
         if os.environ.get("TEST_DATABASE_URL"):
             measure("PostgreSQL", stack.enter_context(harness.new_postgresql()), folder)

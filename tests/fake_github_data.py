@@ -228,6 +228,7 @@ class Pull:
         return {"html_url": self.url, "title": self.title, "pull_request": {}}
 
     def rest(self):
+        head, base = ({"repo": {"full_name": x.full_name}} for x in (self.source, self.hosted))
         return {
             "html_url": self.url,
             "number": self.number,
@@ -237,8 +238,9 @@ class Pull:
             "state": "open" if self.state == "open" else "closed",
             "merged_at": "2026-01-01T00:00:00Z" if self.state == "merged" else None,
             "labels": [{"name": name} for name in self.labels],
-            "head": {"ref": self.branch, "sha": self.sync(), "label": self.label},
-            "base": {"ref": self.base, "sha": self.base_commit},
+            "user": {"login": self.author},
+            "head": {"ref": self.branch, "sha": self.sync(), "label": self.label} | head,
+            "base": {"ref": self.base, "sha": self.base_commit} | base,
         }
 
     def graph(self):

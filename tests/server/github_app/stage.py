@@ -126,6 +126,7 @@ class Stage:
             pull.comment(text, login)
         issue = {"number": pull.number, "pull_request": {"html_url": pull.url}}
         comment = {"body": text, "user": {"login": login}}
+        more = {"sender": {"login": login}} | more
         self.tell("issue_comment", action, issue=issue, comment=comment, **more)
 
     def person(self, login, **fields):

@@ -36,7 +36,6 @@ def test_an_admin_registers_the_app_joins_its_team_and_ticks_a_fix(stage, serve,
     press("Join the team")
     press("Join the team")
     press("Switch to acme")
-    press("Repositories", "link")
     page.get_by_label(GRAPH).first.check()
     press("Open pull requests")
     expect(page.get_by_text("1 task started")).to_be_visible()

@@ -1,4 +1,6 @@
+import asyncio
 import re
+import signal
 import threading
 from datetime import timedelta
 from uuid import uuid4
@@ -6,8 +8,8 @@ from uuid import uuid4
 import pytest
 
 from seatrial.server.database import now
-from seatrial.server.github_app import chore, deliveries
-from seatrial.server.github_app.tables import App, Delivery, Installation
+from seatrial.server.github_app import chore, deliveries, members
+from seatrial.server.github_app.tables import App, Check, Delivery, Installation
 from seatrial.server.tasks.tables import Month, Task
 from tests.fake_github import Fault
 from tests.fake_github_data import Pull
@@ -71,7 +73,6 @@ def test_a_whole_worker_passes_docs_and_then_follows_the_admins_policy(stage, st
     eventually(lambda: said(stage, pull.head) not in (None, "in_progress"))
     admin = signed_in(stage.app, add_person(stage.service, "root", admin=True)[0])
     post(admin, f"/admin/github-app/{OWNERS['acme']}/policy", report_only=1, require_proven=1)
-    stage.send("check_run", "rerequested", check_run={"head_sha": pull.head, "app": {"id": APP_ID}})
     eventually(lambda: stage.github.runs[1:] and said(stage, pull.head) != "in_progress")
     assert [run["conclusion"] for run in stage.github.runs] == ["success", "neutral"]
 
@@ -151,6 +152,38 @@ def test_a_task_that_fails_is_cancelled_or_is_deleted_still_ends_its_check(
         rerun(stage, pull.head)
 
 
+def test_green_is_taken_back_even_where_githubs_answer_to_it_was_lost(stage):
+    pull = opened(stage)
+    stage.github.faults += [Fault("PATCH", 403, {"message": "Lost."}, after_acting=True)]
+    stage.conclude(stage.tasks("prove")[0], "success")
+    assert said(stage, pull.head) == "success"
+    stage.tell("pull_request", "edited", changes={"base": {}}, **facts(pull))
+    assert said(stage, pull.head) == "in_progress"
+
+
+def test_deleting_a_former_writers_acceptance_takes_back_the_queues_green_too(stage):
+    pull = opened(stage)
+    group = pull.enqueue()["merge_group"]
+    stage.tell("merge_group", "checks_requested", merge_group=group)
+    for task in stage.tasks("prove"):
+        stage.conclude(task, "success")
+    accept = f"/seatrial accept test-gone-12345678 {pull.head}"
+    stage.comment(pull, accept, "has-left", "deleted", sender={"login": "ada"})
+    assert {said(stage, pull.head), said(stage, group["head_sha"])} == {"in_progress"}
+
+
+def test_a_check_that_only_reported_does_not_pass_once_it_is_meant_to_block(stage):
+    pull, path = opened(stage), f"/admin/github-app/{OWNERS['acme']}/policy"
+    stage.set(Installation, report_only=True)
+    stage.conclude(stage.tasks("prove")[0], "neutral")
+    admin = signed_in(stage.app, add_person(stage.service, "root", admin=True)[0])
+    for ticked, then in (({"report_only": 1}, "neutral"), ({}, "in_progress")):
+        post(admin, path, **ticked)
+        stage.tend()
+        assert said(stage, pull.head) == then
+    assert not stage.tasks("prove")[1].options["policy"]["report_only"]
+
+
 def test_leaving_the_queue_or_closing_ends_the_check_and_the_work(stage):
     pull = opened(stage)
     group = pull.enqueue()["merge_group"]
@@ -209,6 +242,51 @@ def test_a_delivery_that_keeps_failing_holds_up_no_other_and_is_given_up(stage):
     stage.later()
     (bad,) = stage.all(Delivery, Delivery.guid == "bad")
     assert (bad.due_at, bad.outcome[:9]) == (None, "Given up.")
+
+
+def test_a_pull_request_is_checked_while_members_rights_are_being_read(stage, monkeypatch):
+    stage.member()
+    pull, seen = stage.propose(), []
+
+    async def slow(service):
+        stage.send("pull_request", "opened", **facts(pull))
+        await asyncio.to_thread(eventually, lambda: said(stage, pull.head), 30)
+        seen.append(said(stage, pull.head))
+        return {}
+
+    monkeypatch.setattr(members, "read_reach", slow)
+    stage.installed.repositories.append(stage.github.copy(stage.root, "acme/new"))
+    stage.tell("installation_repositories", "added")
+    stage.survey()
+    assert seen == ["in_progress"] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.needs("bwrap")
+@on_postgresql
+def test_a_service_that_is_killed_at_each_write_to_github_ends_with_one_run(stage, serve):
+    """It dies as it opens the run, and as it concludes it. GitHub has acted both times."""
+    stage.tend()
+    stage.work("drift")
+    pull, servers = stage.propose(FIXED), []
+    deadly = ["POST /api/v3/repos/acme/widgets/check-runs", "PATCH"]
+
+    def kill(line):
+        if deadly and line.startswith(deadly[0]):
+            servers[-1].process.kill()
+            del deadly[0]
+
+    stage.github.before_request = kill
+    servers.append(serve())
+    stage.send("pull_request", "opened", **facts(pull))
+    for _ in range(2):
+        assert servers[-1].process.wait(120) == -signal.SIGKILL
+        stage.set(App, held_until=now())  # in place of waiting for its lease to end
+        servers.append(serve())
+    eventually(lambda: stage.all(Check, Check.due_at.is_(None)))
+    assert [run["conclusion"] for run in stage.github.runs] == ["success"]
+    assert [task.outcome for task in stage.tasks("prove")] == ["proven"]
+    assert not any("canary-installed" in each.log.read_text() for each in servers)
 
 
 def test_what_github_could_not_deliver_is_asked_for_once(stage):

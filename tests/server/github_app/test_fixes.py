@@ -76,7 +76,8 @@ def test_a_label_opens_a_pull_request_a_comment_revises_it_and_its_merge_is_reme
         ("merged", False),
         ("merged", True),
     ]
-    assert len(stage.all(Notice)) == 2, "one for each task"
+    (notice,) = stage.all(Notice)
+    assert json.loads(notice.body)["data"]["id"] == str(revision.id)
     kept = [[x.state, x.result] for x in stage.tasks("fix")], [x.output for x in stage.all(Log)]
     assert "canary-installed" not in json.dumps([kept, model.requests, pull.body])
 

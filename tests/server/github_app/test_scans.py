@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -7,12 +6,22 @@ import pytest
 from seatrial.server.accounts.tables import Account
 from seatrial.server.database import now
 from seatrial.server.github_app import repositories, scans
-from seatrial.server.github_app.tables import Repo
+from seatrial.server.github_app.tables import App, Repo
 from seatrial.server.jobs.tables import Worker
-from tests.helpers import EXAMPLES, commit
+from tests.helpers import EXAMPLES, commit, write
 from tests.server.accounts.signing import signed_in
 from tests.server.github_app.stage import DISPATCH, GRAPH, on_both, post, scanned
 from tests.server.harness import add_person, finished
+
+OURS = """
+id = "{id}"
+provider = "Acme"
+summary = "It is gone."
+first_seen = 2026-01-01
+endpoints = ["GET api.acme.example/v1/old"]
+sources = ["https://acme.example/changes"]
+[retired]
+"""
 
 
 @pytest.fixture
@@ -70,20 +79,40 @@ def test_pushes_that_never_pause_are_scanned_all_the_same():
     assert repo.scan_due < now()
 
 
-def test_a_new_or_corrected_advisory_starts_a_scan_but_not_of_an_archive(stage, monkeypatch):
-    scanned(stage)
-    stage.survey()
-    assert count(stage) == 1
-    known = dict(scans.advisories())
-    monkeypatch.setattr(scans, "advisories", lambda: known)
-    for id, scans_by_now in (("new", 2), (GRAPH, 3)):
-        known[id] = replace(known[GRAPH], id=id, summary="It changed.")
-        stage.survey()
+class TestOwnAdvisories:
+    @pytest.fixture
+    def server_table(self, server_table, tmp_path):
+        self.folder = write(tmp_path / "ours", {"first.toml": OURS.format(id="first")})
+        return server_table | {"advisories": [str(self.folder)]}
+
+    def test_a_new_or_corrected_one_starts_a_scan_but_not_of_an_archive(self, stage):
         scanned(stage)
-        assert count(stage) == scans_by_now
-    stage.hosted.archived, known["newer"] = True, replace(known[GRAPH], id="newer")
-    stage.survey()
-    assert count(stage) == 3
+        stage.survey()
+        assert count(stage) == 1
+        for text, scans_by_now in ((OURS, 2), (f"advice = 'Move.'{OURS}", 3)):
+            write(self.folder, {"new.toml": text.format(id="new")})
+            stage.survey()
+            scanned(stage)
+            assert count(stage) == scans_by_now
+        stage.hosted.archived = True
+        write(self.folder, {"newer.toml": OURS.format(id="newer")})
+        stage.survey()
+        assert count(stage) == 3
+
+    @pytest.mark.slow
+    def test_a_broken_one_is_named_and_once_it_is_mended_its_calls_are_found(self, stage):
+        call = 'import requests\n\nrequests.get("https://api.acme.example/v1/old")\n'
+        stage.hosted.push(commit(write(stage.root, {"old.py": call})), "main")
+        write(self.folder, {"first.toml": "id = "})
+        member = stage.member()
+        stage.work("drift")
+        assert "first.toml" in stage.all(App)[0].trouble
+        assert "first.toml" in member.get("/repositories").text
+        write(self.folder, {"first.toml": OURS.format(id="first")})
+        stage.survey()
+        stage.work("drift")
+        page = member.get("/repositories").text
+        assert "It is gone." in page and "old.py:3" in page
 
 
 @on_both

@@ -12,7 +12,7 @@ from seatrial.server.accounts.caller import Identity, SignedIn, as_admin
 from seatrial.server.accounts.tables import Member
 from seatrial.server.database import locked, now
 from seatrial.server.errors import Refusal
-from seatrial.server.github_app import installations, manifest
+from seatrial.server.github_app import deliveries, installations, manifest
 from seatrial.server.github_app.manifest import PAGE
 from seatrial.server.github_app.tables import ONLY, App, Installation
 from seatrial.server.guards import POLICY
@@ -82,9 +82,11 @@ def refresh(service: Serving, me: SignedIn) -> Response:
 def set_policy(service: Serving, me: SignedIn, owner: Owner, form: Posted) -> Response:
     with service.db.write() as db:
         installation = _held(db, owner)
-        installation.report_only = "report_only" in form
-        installation.require_proven = "require_proven" in form
-    return redirect(PAGE, "Saved. It holds for each check from now on, and for re-runs.")
+        policy = "report_only" in form, "require_proven" in form
+        if policy != (installation.report_only, installation.require_proven):
+            installation.report_only, installation.require_proven = policy
+            deliveries.rerun_all(db, installation)
+    return redirect(PAGE, "Saved. After a change, open pull requests are checked again.")
 
 
 @router.post("/{owner}/{verb}")

@@ -1,12 +1,14 @@
-"""The App's own work. One worker does it at a time, so no two steps race and GitHub is asked
-serially, as it wishes. If that worker dies, another goes on within `LEASE`.
+"""The App's own work. One worker does it at a time, so no two steps race. If that worker dies,
+another goes on within `LEASE`.
 """
 
 import asyncio
 import logging
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from uuid import UUID, uuid4
 
 from sqlalchemy import func, select, update
@@ -17,7 +19,7 @@ from seatrial.core.text import clip
 from seatrial.server.accounts.tables import GitHubLink
 from seatrial.server.database import now
 from seatrial.server.github_app import checks, deliveries, installations, members, scans
-from seatrial.server.github_app.tables import ONLY, App
+from seatrial.server.github_app.tables import ONLY, App, Delivery
 from seatrial.server.service import Service
 
 LEASE = timedelta(seconds=30)
@@ -37,7 +39,7 @@ def tend(service: Service) -> None:
 
 
 def _has_work(db: Session) -> bool:
-    finders = _survey_due, deliveries.due, checks.due, scans.ended, scans.due
+    finders = _survey_due, deliveries.due, checks.due, checks.next_forks, scans.ended, scans.due
     return bool(db.get(App, ONLY)) and any(find(db) for find in finders)
 
 
@@ -49,25 +51,54 @@ def _hold(service: Service, holder: UUID, lease: timedelta = LEASE) -> bool:
 
 
 async def _while_held(service: Service, holder: UUID) -> None:
-    work = asyncio.create_task(_round(service))
+    work = asyncio.create_task(Round(service).run())
     while not (await asyncio.wait([work], timeout=LEASE.seconds / 3))[0]:
         if not _hold(service, holder):
             return  # `asyncio.run` cancels the work
     work.result()
 
 
-async def _round(service: Service) -> None:
-    with service.db.read() as db:
-        waiting = deliveries.due(db)
-    for delivery in waiting:
-        await deliveries.carry_out(service, delivery)
-    await _report_checks(service)
-    with service.db.read() as db:
-        stale = _survey_due(db)
-    if stale:
-        await _survey(service)
-    with service.db.write() as db:
-        scans.advance(db, service)
+@dataclass
+class Round:
+    """Reading installations and members' rights can take minutes, so it goes on beside the rest."""
+
+    service: Service
+    readings: dict[Delivery, asyncio.Task[None]] = field(default_factory=dict)
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """One reading at a time, or an older one could undo a newer."""
+
+    async def run(self) -> None:
+        survey = self._aside(partial(_survey, self.service))
+        while True:
+            await asyncio.wait([survey, *self.readings.values()], timeout=1)
+            surveyed = survey.done()
+            await self._act()
+            if surveyed and not self.readings:
+                return await survey
+
+    def _aside(self, reading: Callable[[], Awaitable[None]]) -> asyncio.Task[None]:
+        async def in_turn() -> None:
+            async with self.turn:
+                await reading()
+
+        return asyncio.create_task(in_turn())
+
+    async def _act(self) -> None:
+        service, readings = self.service, self.readings
+        for delivery in [each for each in readings if readings[each].done()]:
+            await deliveries.carry_out(service, delivery, readings.pop(delivery))
+        with service.db.read() as db:
+            waiting = deliveries.due(db, but=[each.guid for each in readings])
+        for delivery in waiting:
+            if deliveries.needs_reading(service, delivery):
+                readings[delivery] = self._aside(partial(deliveries.look_again, service, delivery))
+            else:
+                await deliveries.carry_out(service, delivery)
+        with service.db.write() as db:
+            for proof in checks.next_forks(db):
+                checks.begin(db, service, proof)
+            scans.advance(db, service)
+        await _report_checks(service)
 
 
 async def _report_checks(service: Service) -> None:
@@ -90,11 +121,14 @@ def _survey_due(db: Session) -> bool:
 async def _survey(service: Service) -> None:
     """Catches up with all that no webhook tells: missed deliveries, people's rights, advisories."""
     with service.db.write() as db:
+        if not _survey_due(db):
+            return
         db.get_one(App, ONLY).surveyed_at = now()
         deliveries.forget_old(db)
         installations.forget_removed(db, now())
-        scans.notice_advisories(db)
     troubles: list[str] = []
+    with _noting(troubles):
+        scans.notice_advisories(service)
     with _noting(troubles):
         for installation in await installations.read_installations(service):
             with _noting(troubles):

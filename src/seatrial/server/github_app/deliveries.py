@@ -1,8 +1,9 @@
 """Carries out the stored webhooks. A delivery's effect and its end are one transaction."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from datetime import timedelta
+from uuid import uuid4
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -13,8 +14,8 @@ from seatrial.server.database import now
 from seatrial.server.errors import Refusal
 from seatrial.server.github_app import fixes, installations, payloads, pulls, scans
 from seatrial.server.github_app.events import Effect, Event, Ignored, Later
-from seatrial.server.github_app.payloads import Payload
-from seatrial.server.github_app.tables import ONLY, App, Delivery, Installation, Repo
+from seatrial.server.github_app.payloads import Id, Payload, Repository, Run
+from seatrial.server.github_app.tables import ONLY, App, Check, Delivery, Installation, Repo
 from seatrial.server.github_app.tokens import PAGE, as_app
 from seatrial.server.service import Service
 
@@ -26,13 +27,28 @@ BATCH = 10
 log = logging.getLogger(__name__)
 
 
-def due(db: Session) -> list[Delivery]:
-    waiting = select(Delivery).where(Delivery.due_at <= now()).order_by(Delivery.received_at)
-    return list(db.scalars(waiting.limit(BATCH)))
+def due(db: Session, but: Collection[str] = ()) -> list[Delivery]:
+    """Those that were put off go to the back, so that many of them hold up no new one."""
+    waiting = select(Delivery).where(Delivery.due_at <= now(), Delivery.guid.not_in(but))
+    return list(db.scalars(waiting.order_by(Delivery.due_at).limit(BATCH)))
 
 
-async def carry_out(service: Service, delivery: Delivery) -> None:
+def needs_reading(service: Service, delivery: Delivery) -> bool:
+    """Whether it tells of an installation, or of a repository that is not known by that name."""
+    payload = _payload(delivery)
+    if payloads.topic(delivery.event, payload) == "installation":
+        return True
+    repo = _repository(service, delivery, payload)
+    return not (repo and payload.repository and repo.name == payload.repository.full_name)
+
+
+async def carry_out(
+    service: Service, delivery: Delivery, reading: Awaitable[None] | None = None
+) -> None:
+    """`reading` is the `look_again` that it needed."""
     try:
+        if reading:
+            await reading
         _settle(service, delivery, await _effect(service, delivery))
     except (Ignored, Refusal) as error:
         words = str(error)
@@ -65,19 +81,19 @@ def _put_off(service: Service, delivery: Delivery, why: str, seconds: int, failu
             row.due_at = now() + timedelta(seconds=seconds)
 
 
-async def _effect(service: Service, delivery: Delivery) -> Effect:
+def _payload(delivery: Delivery) -> Payload:
     assert delivery.payload
-    payload = payloads.parse(delivery.payload)
+    return payloads.parse(delivery.payload)
+
+
+async def _effect(service: Service, delivery: Delivery) -> Effect:
+    payload = _payload(delivery)
     topic = payloads.topic(delivery.event, payload)
     if topic == "installation":
-        await _look_again(service, delivery)
         return lambda db: "The installation was read again."
     if topic == "revise" and _is_behind(service, delivery):
         raise Later("Waiting for the comment before it.")
     repo = _repository(service, delivery, payload)
-    if not (repo and payload.repository and repo.name == payload.repository.full_name):
-        await _look_again(service, delivery)
-        repo = _repository(service, delivery, payload)
     if not (repo and topic):
         raise Ignored("The App does not work on this repository.")
     return await HANDLERS[topic](Event(service, repo, payload, delivery.received_at))
@@ -101,7 +117,7 @@ def _repository(service: Service, delivery: Delivery, payload: Payload) -> Repo 
     return repo if repo and repo.installation.working else None
 
 
-async def _look_again(service: Service, delivery: Delivery) -> None:
+async def look_again(service: Service, delivery: Delivery) -> None:
     """One reading serves all the deliveries that came before it."""
     same = Installation.github_id == delivery.installation_id
     with service.db.read() as db:
@@ -129,6 +145,19 @@ HANDLERS: dict[str, Callable[[Event], Awaitable[Effect]]] = {
     "label": fixes.labelled,
     "revise": fixes.commented,
 }
+
+
+def rerun_all(db: Session, installation: Installation) -> None:
+    """Or a check that was neutral while it only reported would pass once it is required.
+
+    It is stored as GitHub's Re-run is, since only the worker that holds the App changes checks.
+    """
+    theirs = select(Check).join(Repo).where(Repo.account_id == installation.account_id)
+    app = Id(db.get_one(App, ONLY).github_id)
+    for check in db.scalars(theirs.where(Check.proofs.any())).all():
+        repository = Repository(check.repo.github_id, check.repo.name)
+        payload = Payload("rerequested", repository=repository, check_run=Run(check.commit, app))
+        db.add(Delivery.of(str(uuid4()), "check_run", installation.github_id, payload))
 
 
 async def ask_for_missed(service: Service) -> None:

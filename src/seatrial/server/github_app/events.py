@@ -41,16 +41,21 @@ class Event:
     def url(self, kind: str, number: int) -> str:
         return Item(self.repo.address, kind, number).url
 
-    async def pull(self, github: GitHub, number: int) -> Pull:
-        return Pull.of(await github.get(f"/repos/{self.repo.name}/pulls/{number}"))
+    async def pull(self, github: GitHub, number: int) -> tuple[Pull, str]:
+        """With its author, if it comes from a fork. A fork that was deleted is null."""
+        facts = await github.get(f"/repos/{self.repo.name}/pulls/{number}")
+        own = (facts["head"]["repo"] or {}).get("full_name") == facts["base"]["repo"]["full_name"]
+        return Pull.of(facts), "" if own else (facts["user"] or {}).get("login", "ghost")
 
     def allow_for_lag(self) -> None:
         """The API disagrees with the payload: either of them may be the older."""
         if now() < self.received_at + LAG:
             raise Later("Waiting for GitHub's API to show it.")
 
-    async def writer(self, github: GitHub, user: User | None) -> str:
-        login = user.login if user else "ghost"
-        if not await may_write(github, self.repo.address, login):
-            raise Ignored(f"{login} cannot write to the repository.")
-        return login
+    async def writer(self, github: GitHub, *users: User | None) -> str:
+        """The first of them who can write to the repository."""
+        logins = list(dict.fromkeys(user.login if user else "ghost" for user in users))
+        for login in logins:
+            if await may_write(github, self.repo.address, login):
+                return login
+        raise Ignored(f"{logins[0]} cannot write to the repository.")

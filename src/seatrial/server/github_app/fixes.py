@@ -51,7 +51,7 @@ async def commented(event: Event) -> Effect:
             raise Later("Waiting for the revision before it.")
     async with on_repository(event.service, event.repo, pulls.READ) as github:
         login = await event.writer(github, comment.user)
-        pull = await event.pull(github, issue.number)
+        pull, _ = await event.pull(github, issue.number)
 
     def effect(db: Session) -> str:
         task = _revise(db, event, _shipped(db, event, pull), pull, instruction(comment.body))
@@ -63,7 +63,9 @@ async def commented(event: Event) -> Effect:
 
 def _shipped(db: Session, event: Event, pull: Pull) -> Task:
     """The fix that a pull request holds. No model is paid for what could not be pushed."""
-    task = next(iter(pulls.tasks_of(db, event, pull)), None)
+    known = Task.pr_state.in_(("open", "closed", "merged")), Task.pr_url == pull.url
+    theirs = select(Task).where(*known, Task.account_id == event.repo.account_id)
+    task = db.scalar(theirs.order_by(Task.ended_at.desc()).limit(1))
     if not (task and task.task_type == "fix" and task.result):
         raise Ignored("Only the pull request of one of this team's fixes can be revised.")
     if pull.state != "open" or STOP_LABEL in map(str.lower, pull.labels):

@@ -1,7 +1,8 @@
 """Takes GitHub's webhooks: verify, store, answer. A worker carries them out."""
 
 import hmac
-from contextlib import suppress
+import threading
+from contextlib import nullcontext, suppress
 from typing import Annotated
 
 import msgspec
@@ -16,6 +17,8 @@ from seatrial.server.service import Service, Serving
 
 PATH = "/github/webhook"
 router = APIRouter(include_in_schema=False)
+_queue = threading.Lock()
+"""Writers that wait for SQLite's own lock sleep ever longer, while newcomers pass them."""
 
 
 @router.post(PATH, status_code=202)
@@ -55,13 +58,8 @@ def _store(service: Service, event: str, guid: str, body: bytes) -> bool:
         raise Refusal("BAD_REQUEST", message, "Send it as application/json.") from None
     if not (payload.installation and payloads.topic(event, payload)):
         return False
-    delivery = Delivery(
-        guid=guid,
-        event=event,
-        installation_id=payload.installation.id,
-        subject=payload.subject,
-        payload=msgspec.json.encode(payload),
-    )
-    with suppress(IntegrityError), service.db.write() as db:  # a redelivery has the same id
+    delivery = Delivery.of(guid, event, payload.installation.id, payload)
+    turn = _queue if service.db.is_sqlite else nullcontext()
+    with turn, suppress(IntegrityError), service.db.write() as db:  # a redelivery has the same id
         db.add(delivery)
     return True

@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from seatrial.server.accounts.tables import Account
 from seatrial.server.database import locked, now
 from seatrial.server.github_app import members
-from seatrial.server.github_app.tables import ONLY, App, Installation, Repo
+from seatrial.server.github_app.tables import ONLY, App, Check, Installation, Proof, Repo
 from seatrial.server.github_app.tokens import as_app, every, for_listing
 from seatrial.server.service import Service
 from seatrial.server.tasks import lifecycle
@@ -83,6 +83,8 @@ def _scan_all(db: Session, installation: Installation) -> None:
 def forbid(db: Session, installation: Installation) -> None:
     installation.allowed = False
     _cancel(db, "An admin stopped this team.", Task.account_id == installation.account_id)
+    theirs = select(Check.id).join(Repo).where(Repo.account_id == installation.account_id)
+    db.execute(update(Proof).where(Proof.check_id.in_(theirs)).values(waiting_since=None))
 
 
 async def read_repositories(service: Service, installation: Installation) -> None:

@@ -15,6 +15,8 @@ from seatrial.server.jobs.kinds.prove import judged
 from seatrial.server.jobs.messages import Result
 from seatrial.server.jobs.step import Run
 
+FORK = "It comes from a fork, so it had only the variables and registries that are open to forks."
+
 
 async def start(run: Run) -> Result:
     options, address = run.task.options, run.address
@@ -30,4 +32,6 @@ async def start(run: Run) -> Result:
         change = Change(repo.store.tree(subject.base_tree), repo.store.tree(subject.head_tree))
         result = judged(judgement.receipt, change.patch)
     check = conclude(judgement, msgspec.convert(options["policy"], Policy))
+    if run.task.fork:
+        check = replace(check, summary=f"{check.summary}\n\n{FORK}")
     return replace(result, result={"check": msgspec.to_builtins(check)})

@@ -1,7 +1,6 @@
 """The events that start, repeat or end the proof of a pull request."""
 
 import msgspec
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from seatrial.github.items import Pull
@@ -11,7 +10,6 @@ from seatrial.server.github_app.events import Effect, Event, Ignored
 from seatrial.server.github_app.tables import ONLY, App, Check, Proof
 from seatrial.server.github_app.tokens import on_repository
 from seatrial.server.jobs.merges import record_pull
-from seatrial.server.tasks.tables import Task
 
 READ = {"pull_requests": "read"}
 
@@ -21,10 +19,10 @@ async def changed(event: Event) -> Effect:
     told = event.payload.pull_request
     assert told
     async with on_repository(event.service, event.repo, READ) as github:
-        pull = await event.pull(github, told.number)
+        pull, outsider = await event.pull(github, told.number)
     if (pull.head_commit, pull.state == "open") != (told.head.sha, told.state == "open"):
         event.allow_for_lag()
-    return lambda db: _follow(db, event, pull, afresh=event.payload.action == "edited")
+    return lambda db: _follow(db, event, pull, outsider, afresh=event.payload.action == "edited")
 
 
 async def accepted(event: Event) -> Effect:
@@ -32,15 +30,16 @@ async def accepted(event: Event) -> Effect:
     issue, comment = event.payload.issue, event.payload.comment
     assert issue and comment
     async with on_repository(event.service, event.repo, READ) as github:
-        await event.writer(github, comment.user)
-        pull = await event.pull(github, issue.number)
-    return lambda db: _follow(db, event, pull, afresh=True)
+        # A writer can delete the acceptance of someone who has since lost their access.
+        await event.writer(github, comment.user, event.payload.sender)
+        pull, outsider = await event.pull(github, issue.number)
+    return lambda db: _follow(db, event, pull, outsider, afresh=True)
 
 
-def _follow(db: Session, event: Event, pull: Pull, *, afresh: bool) -> str:
+def _follow(db: Session, event: Event, pull: Pull, outsider: str, *, afresh: bool) -> str:
     repo, head = event.repo, pull.head_commit
     proofs = checks.proofs(db, repo, Proof.number == pull.number)
-    _record(db, event, pull)
+    record_pull(db, pull.url, pull.state, repo.account_id)
     if pull.state != "open":
         for proof in proofs:
             checks.withdraw(db, proof, f"The pull request was {pull.state}.")
@@ -50,30 +49,21 @@ def _follow(db: Session, event: Event, pull: Pull, *, afresh: bool) -> str:
         checks.withdraw(db, own[outdated], f"{head[:7]} was pushed after it.")
     if head in own and not afresh:
         return f"{head[:7]} has its check already."
-    checks.request(db, event.service, repo, pull.number, head)
+    queued = [proof for proof in proofs if proof.parent and afresh]
+    for proof in (checks.add(db, repo, head, pull.number, "", outsider), *queued):
+        checks.request(db, event.service, proof)
     return f"Checking {head[:7]}."
 
 
-def tasks_of(db: Session, event: Event, pull: Pull) -> list[Task]:
-    """The team's tasks that have shipped to a pull request, the latest first."""
-    known = Task.pr_state.in_(("open", "closed", "merged")), Task.pr_url == pull.url
-    theirs = select(Task).where(*known, Task.account_id == event.repo.account_id)
-    return list(db.scalars(theirs.order_by(Task.created_at.desc())))
-
-
-def _record(db: Session, event: Event, pull: Pull) -> None:
-    record_pull(db, pull.url, pull.state, event.repo.account_id)
-    for revised in tasks_of(db, event, pull)[1:]:
-        revised.remembered = False  # what is merged is the last revision
-
-
 async def queued(event: Event) -> Effect:
+    """A writer has chosen to merge it, so even a fork's change is now the team's own."""
     candidate = candidate_of(event.repo.address, msgspec.to_builtins(event.payload))
     number, commit = candidate.pull.number, candidate.commit
 
     def effect(db: Session) -> str:
         if event.payload.action == "checks_requested":
-            checks.request(db, event.service, event.repo, number, commit, candidate.parent)
+            proof = checks.add(db, event.repo, commit, number, candidate.parent, "")
+            checks.request(db, event.service, proof)
             return f"Checking {commit[:7]}, which is #{number} in the merge queue."
         for proof in checks.proofs(db, event.repo, Check.commit == commit, Proof.parent != ""):
             checks.withdraw(db, proof, "It left the merge queue.")
@@ -92,8 +82,8 @@ async def rerun(event: Event) -> Effect:
         if check is None or run.app.id != db.get_one(App, ONLY).github_id:
             raise Ignored("That is not a check of this App's.")
         checks.reopen(check)
-        for proof in list(check.proofs):
-            checks.request(db, event.service, event.repo, proof.number, check.commit, proof.parent)
+        for proof in check.proofs:
+            checks.request(db, event.service, proof)
         return f"Checking {check.commit[:7]} again."
 
     return effect

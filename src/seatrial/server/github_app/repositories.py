@@ -50,9 +50,9 @@ class Group:
         return caveats(self.advisory) if self.is_open else []
 
 
-def _groups(db: Session, repo: Repo) -> list[Group]:
+def _groups(db: Session, repo: Repo, known: dict[str, Advisory]) -> list[Group]:
     """Where a fix has run on the commit that was scanned, its outcomes say more than the scan's."""
-    found, known = repo.found or {"sites": ()}, scans.advisories()
+    found = repo.found or {"sites": ()}
     tasks = {x.advisory: x.task for x in db.scalars(select(Tick).where(Tick.repo_id == repo.id))}
     sites = defaultdict(list)
     for site in found["sites"]:
@@ -75,13 +75,14 @@ def repositories(
 ) -> Response:
     held = select(Repo).where(Repo.account_id == me.account.id, Repo.removed_at.is_(None))
     ordered = held.order_by(Repo.open_sites.desc(), Repo.name).options(undefer(Repo.found))
+    known = scans.advisories(service) if me.account.team else {}
     with service.db.read() as db:
         repos = db.scalars(ordered.offset((page - 1) * PER_PAGE).limit(PER_PAGE + 1)).all()
         mine = db.scalar(select(Installation).where(Installation.account_id == me.account.id))
         shown: dict[str, Any] = {
             "app": db.get(App, ONLY),
             "installation": mine,
-            "repos": [(repo, _groups(db, repo)) for repo in repos[:PER_PAGE]],
+            "repos": [(repo, _groups(db, repo, known)) for repo in repos[:PER_PAGE]],
             "events": _events(db, mine) if mine else (),
             "has_model": readiness(db, me.account).model,
         }

@@ -1,13 +1,15 @@
 """Drift scans. They read the source and run none of it, so they use no model and no credit."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
-from functools import cache
+from pathlib import Path
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, undefer
 
 from seatrial.core.cache import digest
+from seatrial.core.errors import UsageError
 from seatrial.drift.advisory import Advisory, load_advisories
 from seatrial.server.accounts.tables import Account
 from seatrial.server.database import locked, now
@@ -21,13 +23,13 @@ QUIET = timedelta(minutes=1)
 LONGEST_BURST = timedelta(minutes=15)
 
 
-@cache
-def advisories() -> dict[str, Advisory]:
-    return {each.id: each for each in load_advisories()}
+def advisories(service: Service) -> dict[str, Advisory]:
+    """Read afresh, as the operator's folders change while the service runs."""
+    return {x.id: x for x in load_advisories([Path(each) for each in service.server.advisories])}
 
 
-def _digests() -> list[str]:
-    return [digest(repr(each))[:16] for each in advisories().values()]
+def _digests(service: Service) -> list[str]:
+    return [digest(repr(each))[:16] for each in advisories(service).values()]
 
 
 def pushed(repo: Repo) -> None:
@@ -36,13 +38,14 @@ def pushed(repo: Repo) -> None:
     repo.scan_due = min(now() + QUIET, repo.changed_at + LONGEST_BURST)
 
 
-def notice_advisories(db: Session) -> None:
+def notice_advisories(service: Service) -> None:
     """Have every repository scanned that was not yet for an advisory, as it now reads."""
     idle = Repo.scan_due.is_(None), Repo.removed_at.is_(None), ~Repo.archived
-    known = set(_digests())
-    for repo in db.scalars(select(Repo).where(*idle).options(undefer(Repo.advisories))).all():
-        if known - set(repo.advisories):
-            repo.scan_due = now()
+    known = set(_digests(service))
+    with service.db.write() as db:
+        for repo in db.scalars(select(Repo).where(*idle).options(undefer(Repo.advisories))).all():
+            if known - set(repo.advisories):
+                repo.scan_due = now()
 
 
 def ended(db: Session) -> list[Repo]:
@@ -67,7 +70,9 @@ def advance(db: Session, service: Service) -> None:
             "drift", "", repo.url, options=options, title=title, preview=True, credit=False
         )
         repo.scan_id = queue(db, service, repo.account_id, order).id
-        repo.scan_due, repo.changed_at, repo.advisories = None, None, _digests()
+        repo.scan_due, repo.changed_at, repo.advisories = None, None, []
+        with suppress(UsageError):  # the scan fails with it, and is repeated once it is mended
+            repo.advisories = _digests(service)
 
 
 def _record(repo: Repo, task: Task) -> None:
@@ -82,7 +87,7 @@ def tick(db: Session, service: Service, repo: Repo, ids: Collection[str]) -> int
     """Start a task for each advisory that has none under way. Each has a budget of its own."""
     locked(db, Account, repo.account_id)  # a form that is sent twice starts nothing twice
     found = {site["advisory"] for site in (repo.found or {}).get("sites", ())}
-    if set(ids) - (found & advisories().keys()):
+    if set(ids) - (found & advisories(service).keys()):
         raise Refusal("CONFLICT", "A newer scan no longer finds that.", "Tick again.")
     started = 0
     for id in dict.fromkeys(ids):

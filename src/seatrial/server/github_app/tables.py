@@ -4,12 +4,14 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
+import msgspec
 from sqlalchemy import BigInteger, ForeignKey, Index, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from seatrial.github.address import Address
 from seatrial.server.accounts.tables import Account
 from seatrial.server.database import Table, now
+from seatrial.server.github_app.payloads import Payload
 from seatrial.server.tasks.tables import Task
 
 ONLY = 1
@@ -125,9 +127,8 @@ class Check(Table):
     id: Mapped[UUID] = mapped_column(primary_key=True, default=uuid4)
     repo_id: Mapped[UUID] = mapped_column(ForeignKey(Repo.id, ondelete="CASCADE"))
     commit: Mapped[str]
-    key: Mapped[UUID] = mapped_column(default=uuid4)
-    """The `external_id` of its latest check run."""
     run_id: Mapped[int | None] = mapped_column(BigInteger)
+    """Its check run, while that is known to say what it should."""
     due_at: Mapped[datetime | None] = mapped_column(index=True, default=now)
     """None once GitHub has its conclusion."""
     failures: Mapped[int] = mapped_column(default=0)
@@ -148,6 +149,10 @@ class Proof(Table):
     )
     number: Mapped[int] = mapped_column(primary_key=True, index=True)
     parent: Mapped[str]
+    outsider: Mapped[str]
+    """The author of a pull request from a fork."""
+    waiting_since: Mapped[datetime | None] = mapped_column(index=True)
+    """A fork's has no task until its turn comes."""
     task_id: Mapped[UUID | None] = mapped_column(
         ForeignKey(Task.id, ondelete="SET NULL"), index=True
     )
@@ -175,3 +180,8 @@ class Delivery(Table):
     due_at: Mapped[datetime | None] = mapped_column(default=now, index=True)
     failures: Mapped[int] = mapped_column(default=0)
     outcome: Mapped[str] = mapped_column(default="")
+
+    @classmethod
+    def of(cls, guid: str, event: str, installation_id: int, payload: Payload) -> "Delivery":
+        about = {"subject": payload.subject, "payload": msgspec.json.encode(payload)}
+        return cls(guid=guid, event=event, installation_id=installation_id, **about)
