@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: setup test test-slow lint demo docs bench
+.PHONY: setup test test-slow lint demo docs migration bench
 
 setup:
 	@sh scripts/setup.sh
@@ -22,6 +22,10 @@ demo: setup
 
 docs: setup
 	$(BIN)/python scripts/cli_reference.py
+
+migration: setup
+	$(BIN)/python scripts/new_migration.py "$(NAME)"
+	$(BIN)/ruff format src/seatrial/server/migrations
 
 bench: setup
 	@$(BIN)/python -m bench $(ONLY)

@@ -44,7 +44,9 @@ class Task(Table):
         Index(None, "account_id", "task_type", "created_at", "id"),
         Index(None, "account_id", "status", "task_type", "created_at", "id"),
         Index(None, "account_id", "repo_key", "created_at", "id"),
-        Index(None, "account_id", "remembered"),
+        Index(None, "account_id", "repo_key", "status", "created_at", "id"),
+        Index(None, "account_id", "repo_key", "task_type", "created_at", "id"),
+        Index(None, "account_id", "remembered", "repo_key", "created_at"),
         Index(None, "status", "expires_at"),
         Index(None, "pr_state", "pr_url"),
     )
