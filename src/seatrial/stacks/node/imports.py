@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from seatrial.repo.tree import Tree, per_tree
+from seatrial.repo.tree import Tree, per_content, per_tree
 from seatrial.stacks.folders import join, upwards
 from seatrial.stacks.node.packages import CODE, Package, packages
 
@@ -20,15 +20,20 @@ def specifiers(text: str) -> list[str]:
     return [each.partition("?")[0] for each in _SPECIFIER.findall(text)]
 
 
+specifiers_in = per_content(specifiers)
+
+
 def imports(tree: Tree, path: str) -> set[str]:
-    found = set[str]()
-    for name in specifiers(tree.text(path)):
-        if name.startswith("."):
-            found.update(resolve(tree, join(posixpath.dirname(path), name)))
-        else:
-            for target in _targets(tree, path, name):
-                found.update(resolve(tree, target))
+    folder = posixpath.dirname(path)
+    found = {each for name in specifiers_in(tree, path) for each in _meant(tree, folder, name)}
     return found - {path}
+
+
+@per_tree
+def _meant(tree: Tree, folder: str, name: str) -> list[str]:
+    """The files that a specifier may mean to a module in `folder`."""
+    targets = [join(folder, name)] if name.startswith(".") else _targets(tree, folder, name)
+    return [each for target in targets for each in resolve(tree, target)]
 
 
 def resolve(tree: Tree, target: str, *, sources: bool = True) -> Iterator[str]:
@@ -43,14 +48,14 @@ def resolve(tree: Tree, target: str, *, sources: bool = True) -> Iterator[str]:
         yield from filter(tree.entries.__contains__, candidates)
 
 
-def _targets(tree: Tree, path: str, name: str) -> Iterator[str]:
+def _targets(tree: Tree, start: str, name: str) -> Iterator[str]:
     """Where a name that is not a path may lead: a package of the tree, or an alias."""
     parts = name.split("/")
     size = 2 if re.match(r"@\w", name) else 1
     if package := _named(tree).get("/".join(parts[:size])):
         rest = "/".join(parts[size:])
         yield from (package.folder, package.path(rest), package.path(f"src/{rest}"))
-    for folder in upwards(posixpath.dirname(path)):
+    for folder in upwards(start):
         if folder in packages(tree) and not name.startswith("node:"):
             bare = re.sub(r"^[@~#$]/?", "", name)
             yield from (join(folder, bare), join(folder, f"src/{bare}"))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from seatrial.repo.tree import Tree
 from seatrial.stacks.folders import join, relative, within
 from seatrial.stacks.language import Role
-from seatrial.stacks.node.imports import resolve, specifiers
+from seatrial.stacks.node.imports import resolve, specifiers_in
 from seatrial.stacks.node.packages import CODE, Layout, Package
 from seatrial.stacks.node.roles import role
 from seatrial.stacks.node.scripts import Reader, Step, typed_from, unquote
@@ -144,6 +144,6 @@ def _is_loaded_built(tree: Tree, layout: Layout, package: Package) -> bool:
             runs_it = is_built and re.search(
                 r"""['"`]([./]*|\$\{\w+\}[./]*)(dist|bin)['"`/]""", text
             )
-            if runs_it or any(loads_output(path, name) for name in specifiers(text)):
+            if runs_it or any(loads_output(path, name) for name in specifiers_in(tree, path)):
                 return True
     return False

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 
 from seatrial.core.text import decode
 from seatrial.repo.tree import Tree
-from seatrial.stacks.folders import join, upwards
+from seatrial.stacks.folders import join, upwards, within
 from seatrial.stacks.language import Role
-from seatrial.stacks.node.imports import imports, specifiers
+from seatrial.stacks.node.imports import imports, specifiers_in
 from seatrial.stacks.node.packages import CODE, Layout, Package
 from seatrial.stacks.node.roles import role
 from seatrial.stacks.workspace import Workspace
@@ -41,13 +41,9 @@ def _importers(tree: Tree, layout: Layout, owner: Package, package: Package) -> 
     finds_itself = owner == package and package.data.get("exports")
     if not name or finds_itself or owner.dependencies.get(name, "").startswith(_LOCAL):
         return set()
-    own = (path for path in tree.files if path.endswith(CODE) and layout.owner(path) == owner)
-    return {
-        path
-        for path in own
-        if name.encode() in tree.read(path)
-        and any(f"{each}/".startswith(f"{name}/") for each in specifiers(tree.text(path)))
-    }
+    code = (path for path in tree.files if path.endswith(CODE))
+    users = (p for p in code if any(within(each, name) for each in specifiers_in(tree, p)))
+    return {path for path in users if layout.owner(path) == owner}
 
 
 async def _published(workspace: Workspace, owner: Package, name: str) -> str:

@@ -9,7 +9,7 @@ from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.folders import join, within
 from seatrial.stacks.language import Role
 from seatrial.stacks.node.blend import MIXED, TOOL
-from seatrial.stacks.node.imports import resolve, specifiers
+from seatrial.stacks.node.imports import resolve, specifiers, specifiers_in
 from seatrial.stacks.node.packages import CODE, Package, packages
 
 _CONFIG = re.compile(
@@ -142,4 +142,4 @@ def node_test_files(tree: Tree, folder: str) -> list[str]:
     """The files of tests that need no runner installed."""
     paths = (p for p in tree.files if within(p, folder) and p.endswith(CODE))
     tests = (path for path in paths if role(tree, path) is Role.TEST)
-    return [path for path in tests if {"node:test", "tape"} & set(specifiers(tree.text(path)))]
+    return [path for path in tests if {"node:test", "tape"} & set(specifiers_in(tree, path))]

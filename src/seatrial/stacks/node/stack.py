@@ -8,7 +8,7 @@ from typing import Self
 
 from seatrial.core.config import Commands
 from seatrial.core.text import some
-from seatrial.repo.tree import Tree
+from seatrial.repo.tree import Tree, per_tree
 from seatrial.sandbox.base import Lease, Registry, Tools
 from seatrial.stacks.base import Stack
 from seatrial.stacks.folders import within
@@ -45,6 +45,17 @@ _VARIABLES = {
 }
 
 
+@per_tree
+def _plans(tree: Tree, folder: str, configured: str | None) -> list[tuple[Package, Plan]]:
+    return list(suites.plans(tree, layout(tree, folder), configured))
+
+
+@per_tree
+def _jobs(tree: Tree, folder: str, configured: str | None) -> list[jobs.Job]:
+    plans = [plan for _, plan in _plans(tree, folder, configured)]
+    return list(jobs.jobs(tree, layout(tree, folder), plans))
+
+
 @dataclass(frozen=True)
 class Node(Stack):
     name = "node"
@@ -66,12 +77,14 @@ class Node(Stack):
             else None
         )
 
+    def _configured_test(self, tree: Tree) -> str | None:
+        return self.commands.test if self.commands.test != self._test_command(tree) else None
+
     def _plans(self, tree: Tree) -> list[tuple[Package, Plan]]:
-        configured = self.commands.test if self.commands.test != self._test_command(tree) else None
-        return list(suites.plans(tree, self._layout(tree), configured))
+        return _plans(tree, self.folder, self._configured_test(tree))
 
     def _jobs(self, tree: Tree) -> list[jobs.Job]:
-        return list(jobs.jobs(tree, self._layout(tree), [plan for _, plan in self._plans(tree)]))
+        return _jobs(tree, self.folder, self._configured_test(tree))
 
     def runner(self, tree: Tree, path: str) -> Runner:
         """The runner for a file of tests at `path`, which need not exist yet."""

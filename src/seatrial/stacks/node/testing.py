@@ -11,7 +11,7 @@ from seatrial.repo.tree import Tree, per_tree
 from seatrial.stacks.folders import relative, within
 from seatrial.stacks.junit import run_command
 from seatrial.stacks.language import Role
-from seatrial.stacks.node.imports import specifiers
+from seatrial.stacks.node.imports import specifiers_in
 from seatrial.stacks.node.jobs import out_dirs
 from seatrial.stacks.node.language import SCRIPT
 from seatrial.stacks.node.packages import TYPED, Layout, Package
@@ -33,7 +33,7 @@ _IMPORTED: dict[str, Runner] = {
 
 
 def _imported(tree: Tree, path: str) -> Runner | None:
-    return next((_IMPORTED[n] for n in specifiers(tree.text(path)) if n in _IMPORTED), None)
+    return next((_IMPORTED[n] for n in specifiers_in(tree, path) if n in _IMPORTED), None)
 
 
 def candidates(tree: Tree, layout: Layout, plans: Sequence[Plan], path: str) -> list[Suite]:
