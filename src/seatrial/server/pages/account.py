@@ -19,8 +19,15 @@ def show_usage(request: Request, service: Serving, caller: Caller) -> Response:
     account = caller.account
     with service.db.read() as db:
         used, months = usage.this_month(db, account.id), usage.history(db, account.id)
-        training = queries.training_summary(db, account.id)
-    return render(request, caller, "pages/usage.html", used=used, months=months, training=training)
+    return render(request, caller, "pages/usage.html", used=used, months=months)
+
+
+@router.get("/usage/training")
+def show_training(request: Request, service: Serving, caller: Caller) -> Response:
+    """Apart from the usage, as it counts every done task."""
+    with service.db.read() as db:
+        training = queries.training_summary(db, caller.account.id)
+    return render(request, caller, "pages/training.html", training=training)
 
 
 @router.get("/settings/approval")

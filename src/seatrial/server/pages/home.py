@@ -7,12 +7,13 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from seatrial.server.accounts.caller import Caller
+from seatrial.server.pages import repositories
 from seatrial.server.pages.readiness import readiness
 from seatrial.server.pages.render import render
 from seatrial.server.pages.standing import STATUSES
 from seatrial.server.service import Serving
 from seatrial.server.tasks import queries
-from seatrial.server.tasks.tables import ENDED, Kind, Status
+from seatrial.server.tasks.tables import ENDED, Kind, Status, repo_key
 
 router = APIRouter()
 
@@ -38,6 +39,7 @@ def list_tasks(
     with service.db.read() as db:
         page = queries.page(db, caller.account.id, **given)
         ready = readiness(db, caller.account)
+        urls = repositories.of_account(db, caller.account.id)
     if not page.tasks and not given:
         return render(request, caller, "pages/welcome.html", ready=ready)
     return render(
@@ -46,6 +48,7 @@ def list_tasks(
         "pages/tasks.html",
         page=page,
         filters=filters,
+        repositories={repo_key(url): url for url in (*urls, filters.repo_url) if url}.values(),
         ready=ready,
         statuses={name: each.label for name, each in STATUSES.items()},
         live=any(task.status not in ENDED for task in page.tasks),

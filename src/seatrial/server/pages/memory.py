@@ -6,10 +6,11 @@ from uuid import UUID
 
 import msgspec
 from fastapi import APIRouter, Form, Request, Response
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, select, update
 
 from seatrial.server.accounts.caller import Caller, Identity
 from seatrial.server.pages.render import redirect, render
+from seatrial.server.pages.repositories import MOST_REPOSITORIES, latest_of_each
 from seatrial.server.service import Serving
 from seatrial.server.tasks.tables import Task
 
@@ -23,12 +24,11 @@ def _remembered(caller: Identity) -> ColumnElement[bool]:
 
 @router.get("")
 def list_repositories(request: Request, service: Serving, caller: Caller) -> Response:
-    latest = func.max(Task.created_at).label("latest")
-    url, fixes = func.max(Task.repo_url).label("repo_url"), func.count().label("fixes")
-    query = select(url, fixes, latest).where(_remembered(caller))
     with service.db.read() as db:
-        rows = db.execute(query.group_by(Task.repo_key).order_by(latest.desc())).all()
-    return render(request, caller, "pages/memory.html", repositories=rows)
+        rows = latest_of_each(db, _remembered(caller))
+    rows.sort(key=lambda each: each.created_at, reverse=True)
+    cut = len(rows) == MOST_REPOSITORIES
+    return render(request, caller, "pages/memory.html", repositories=rows, cut=cut)
 
 
 @router.get("/repository")
