@@ -98,3 +98,9 @@ def test_a_large_diff_is_bounded_and_says_whether_it_is_whole(patch, whole):
     assert shown.whole == whole
     assert len(lines) <= diff.MOST_LINES + 1 and len(shown.files) <= diff.MOST_FILES
     assert sum(len(line.html) for line in lines) < 600_000
+
+
+def test_names_that_differ_only_by_what_cannot_be_seen_are_told_apart():
+    patch = "diff --git a/x.js b/x.js\n@@ -0,0 +1 @@\n+a\u3164 a\ufe01 a\U000e0100\n"
+    line = diff.read(patch.encode()).files[0].lines[1].html.striptags()
+    assert line == "a⟨U+3164⟩ a⟨U+FE01⟩ a⟨U+E0100⟩"

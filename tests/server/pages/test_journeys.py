@@ -2,16 +2,17 @@
 
 import re
 import threading
+from textwrap import dedent
 
 import pytest
 from playwright.sync_api import expect
 
 from seatrial.server.tasks import lifecycle
 from tests.browser import PHONE
-from tests.helpers import EXAMPLES, git
+from tests.helpers import EXAMPLES, git, write
 from tests.server.accounts.signing import sign_in_browser
 from tests.server.harness import add_person, eventually, holding
-from tests.server.jobs.project import REPORT, fixer
+from tests.server.jobs.project import FILES, FIXED, REPORT, fixer
 from tests.server.pages import samples
 from tests.server.pages.world import opened
 
@@ -149,7 +150,9 @@ def test_a_patch_that_deletes_a_test_is_rejected_and_the_list_says_so_by_itself(
     world.enter(page)
     page.goto(f"{world.server.url}/tasks/new/prove")
     page.get_by_label("Repository").fill("acme/signup")
-    page.get_by_label("Patch").fill((EXAMPLES / "patches/deletes-a-test.patch").read_text())
+    page.get_by_label("Patch", exact=True).fill(
+        (EXAMPLES / "patches/deletes-a-test.patch").read_text()
+    )
     click(page, "Prove it")
     expect(page.get_by_role("alert")).to_be_focused()
     page.get_by_label("Repository").fill(hosted.url)
@@ -159,6 +162,22 @@ def test_a_patch_that_deletes_a_test_is_rejected_and_the_list_says_so_by_itself(
     page.get_by_role("link", name="Prove a change").click()
     expect(page.locator(".finding")).to_contain_text("passed before the change and no longer runs")
     expect(page.locator(".good")).to_have_count(0)
+
+
+def test_a_patch_file_for_crlf_sources_is_proven(world, page, tmp_path):
+    def crlf(files):
+        return {name: dedent(text).replace("\n", "\r\n").encode() for name, text in files.items()}
+
+    hosted, root = world.host("windows", crlf(FILES)), world.folder / "windows"
+    git(write(root, crlf(FIXED)), "add", ".")
+    git(root, "diff", "--cached", f"--output={tmp_path / 'fix.patch'}")
+    world.enter(page)
+    page.goto(f"{world.server.url}/tasks/new/prove")
+    page.get_by_label("Repository").fill(hosted.url)
+    page.get_by_label("Patch file").set_input_files(tmp_path / "fix.patch")
+    click(page, "Prove it")
+    expect(verdict(page)).to_have_text("Proven")
+    expect(page.locator("#adrift")).to_be_hidden()
 
 
 @pytest.fixture
@@ -180,6 +199,40 @@ def test_an_open_page_learns_that_its_approval_has_expired(world, page, seeded):
     expect(verdict(page)).to_have_text("Cancelled")
     expect(page.locator("[aria-live]")).to_have_text("Cancelled")
     expect(page.locator(".ruling")).to_contain_text("Nobody approved it in time")
+
+
+def test_open_pages_say_that_the_server_is_away_and_catch_up_after(world, browser, seeded):
+    path = samples.waiting(world.service, seeded, "plan")
+    with browser.new_context() as context:  # refused connections are console errors
+        sign_in_browser(context, world.server.url, world.service, seeded.account)
+        pages = task_page, list_page = context.new_page(), context.new_page()
+        task_page.goto(world.server.url + path)
+        list_page.goto(world.server.url)
+        with world.stopped():
+            for each in pages:
+                expect(each.get_by_text("cannot be reached")).to_be_visible()
+            with holding(world.service, path.rpartition("/")[2]) as (db, task):
+                lifecycle.cancel(db, task, "Meanwhile.")
+        expect(verdict(task_page)).to_have_text("Cancelled")
+        expect(list_page.locator(".tasks .badge")).to_have_text("Cancelled")
+        for each in pages:
+            expect(each.get_by_text("cannot be reached")).to_be_hidden()
+
+
+def test_code_beside_right_to_left_letters_keeps_its_order(world, page, seeded):
+    line = "\u05d0 = 100 - 7"
+    patch = f"diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -0,0 +1 @@\n+{line}\n".encode()
+    page.goto(world.server.url + samples.ended(world.service, seeded, diff=patch))
+    lefts = page.locator("ins").evaluate("""line => {
+        const [texts, range, lefts] = [document.createTreeWalker(line, 4), new Range(), []];
+        for (let node; (node = texts.nextNode()); )
+            for (let at = 0; at < node.length; at++) {
+                range.setStart(node, at), range.setEnd(node, at + 1);
+                lefts.push(range.getBoundingClientRect().left);
+            }
+        return lefts;
+    }""")
+    assert len(lefts) == len(line) and lefts == sorted(lefts)
 
 
 def test_every_page_passes_axe_and_fits_a_phone(world, page, axe, seeded):
@@ -208,7 +261,7 @@ def test_every_page_passes_axe_and_fits_a_phone(world, page, axe, seeded):
     hook = {"url": f"{world.model.url}/{long}", "events": ["pr.merged"]}
     paths += [f"/settings/webhooks/{seeded.post('/v1/webhooks', json=hook).json()['id']}"]
     paths += [each.get_attribute("href") for each in page.locator("#navigation a").all()]
-    for path in (*paths, "/tasks/new/prove"):
+    for path in (*paths, "/tasks/new/prove", "/usage/training"):
         check(path)
     page.set_viewport_size(PHONE)
     click(page, "Menu")

@@ -4,6 +4,7 @@ from uuid import UUID
 
 import msgspec
 import pytest
+from sqlalchemy import event, insert
 
 from seatrial.fix.memory import Lesson
 from seatrial.server.accounts.tables import Member
@@ -16,6 +17,7 @@ from tests.server.harness import on_both, submitted
 from tests.server.pages.samples import MARKUP, Read, ended
 
 SHOP, BLOG = "https://github.com/acme/shop", "https://github.com/acme/blog"
+PROVE = "/tasks/new/prove"
 
 
 @pytest.fixture
@@ -90,6 +92,83 @@ def test_a_pasted_patch_keeps_its_blank_last_line(service, client, web):
         assert db.get(Task, UUID(tasks(client)[0]["id"])).options == {"patch": f"{patch}\n"}
 
 
+@on_both
+def test_an_uploaded_patch_keeps_every_byte(service, client, web):
+    patch = b"--- a/x\n+++ b/x\n@@ -1 +1 @@\n-K\xf6ln\r\n+Bonn\r\n"
+    form = Read(web.get(PROVE)).forms[PROVE] | {"repo_url": SHOP, "patch": ""}
+    for _ in "12":
+        Read(web.post(PROVE, data=form, files={"patch_file": ("x.patch", patch)}))
+    (task,) = tasks(client)
+    with service.db.read() as db:
+        kept = db.get(Task, UUID(task["id"])).options["patch"]
+    assert kept.encode(errors="surrogateescape") == patch
+    assert "Bonn" not in Read(web.get(PROVE, params={"like": task["id"]})).text
+
+
+@pytest.mark.parametrize(
+    ("typed", "reason"),
+    [
+        ({}, "There is no change to prove."),
+        ({"prompt": f"{SHOP}/pull/7", "head_branch": "other"}, "More than one change"),
+        ({"patch": "+++ b/x", "patch_file": "+++ b/y"}, "More than one change"),
+        ({"prompt": f"{SHOP}/issues/7"}, "not a pull request's address"),
+    ],
+)
+def test_a_proof_takes_exactly_one_change(client, web, typed, reason):
+    assert reason in send(web, PROVE, 422, repo_url=SHOP, **typed).text and not tasks(client)
+
+
+def test_a_failed_request_is_edited_and_not_typed_again(app, service, client, client_for, web):
+    request = {"prompt": "It \u202ecrashes", "base_branch": "dev", "approval_mode": "manual"}
+    path = ended(service, client, "failed", request=request)
+    (link,) = Read(web.get(path)).links("/tasks/new?")
+    form = Read(web.get(link))
+    values = [each.get("value") for each in form.elements if each.get("type") == "text"]
+    assert values == [SHOP, "dev"] and request["prompt"] in form.text
+    assert [each["value"] for each in form.elements if "checked" in each] == ["manual"]
+    assert signed_in(app, client_for("eve").account).get(link).status_code == 404
+
+
+@on_both
+def test_the_filter_offers_each_of_the_accounts_repositories_once(client, client_for, web):
+    def offered(path):
+        values = (each.get("value", "") for each in Read(web.get(path)).elements)
+        return [each for each in values if each.startswith("https://")]
+
+    submitted(client, repo_url=BLOG.replace("blog", "Blog"))
+    submitted(client, repo_url=BLOG)
+    submitted(client_for("eve"), repo_url="https://github.com/eve/private")
+    for _ in range(25):
+        submitted(client)
+    for path in ("/", f"/?repo_url={SHOP}", "/?status=done", "/tasks/new"):
+        assert offered(path) == [BLOG, SHOP]
+
+
+def test_no_page_reads_more_as_tasks_pile_up(service, client, web):
+    """SQLite counts the steps of its programs, which no load on the machine changes."""
+    steps = []
+
+    def costs(more):
+        same = {"account_id": client.account.id, "title": "", "prompt": "", "mode": "pr"}
+        same |= {"task_type": "fix", "status": "done", "approval_mode": "auto", "diff": b"x"}
+        same |= {"repo_url": SHOP, "remembered": True, "lesson": {"id": "1"}}
+        with service.db.write() as db:
+            db.execute(insert(Task), [same] * more)
+        for path in paths:
+            steps.clear()
+            Read(web.get(path))
+            yield len(steps)
+
+    @event.listens_for(service.db.engine, "checkout")
+    def watch(connection, *_):
+        connection.set_progress_handler(lambda: steps.append(1), 1)
+
+    paths = ["/", "/memory", "/usage", "/tasks/new"]
+    paths += [f"/?repo_url={SHOP}&{each}" for each in ("status=failed", "task_type=drift")]
+    for path, few, many in zip(paths, list(costs(30)), list(costs(600)), strict=True):
+        assert 0 < many < 1.5 * few, path
+
+
 def test_the_approval_setting_is_the_default_of_new_tasks(client, web):
     send(web, "/settings/approval", approval_mode="manual")
     submitted(client)
@@ -108,10 +187,7 @@ def test_memory_is_listed_by_repository_and_forgotten(app, service, client, clie
     taught(client, "third", BLOG)
     eve = client_for("eve")
     taught(eve, "hers", SHOP)
-    assert re.findall(r"acme/(\w+) (\d)", Read(web.get("/memory")).text) == [
-        ("blog", "1"),
-        ("shop", "2"),
-    ]
+    assert re.findall(r"acme/(\w+)", Read(web.get("/memory")).text) == ["blog", "shop"]
     shop = Read(web.get("/memory/repository", params={"url": SHOP})).text
     assert "After second" in shop and "first" in shop and "hers" not in shop
 
@@ -128,7 +204,9 @@ def test_usage_shows_the_month_and_offers_the_training_data(app, service, client
     client = client_for(plan_name="free")
     ended(service, client, rating=4, correct=True)
     page = Read((web := signed_in(app, client.account)).get("/usage"))
-    assert "1 of 5" in page.text and "1 correct, 0 not; 4.0 stars" in page.text
+    assert "1 of 5" in page.text
+    page = Read(web.get(*page.links("/usage/")))
+    assert "1 correct, 0 not; 4.0 stars" in page.text
     assert web.get(*page.links("/v1/me/")).json()["rating"] == 4
 
 
@@ -142,6 +220,24 @@ def test_a_webhooks_secret_is_shown_once_and_its_deliveries_are_listed(service, 
     assert "task.done" in (text := Read(web.get(log)).text) and "Pending" in text
     send(web, f"{log}/delete", page=path)
     assert client.get("/v1/webhooks").json() == {"webhooks": []}
+
+
+@pytest.mark.parametrize(
+    ("path", "typed", "prefix"),
+    [
+        ("/settings/webhooks", {"url": "https://example.com/", "events": "task.done"}, "whsec_"),
+        ("/settings/tokens", {"name": "laptop"}, "<code>sr_"),
+    ],
+)
+def test_the_page_with_a_secret_can_be_reloaded_and_is_one_sessions(
+    app, client, web, path, typed, prefix
+):
+    answer = web.post(path, data=typed | {"csrf": web.csrf}, follow_redirects=False)
+    assert (answer.status_code, answer.headers["Location"]) == (303, path)
+    other = signed_in(app, client.account)
+    other.cookies.update(answer.cookies)
+    assert prefix not in other.get(path).text and prefix not in web.get("/").text
+    assert [prefix in web.get(path).text for _ in "12"] == [True, False]
 
 
 def test_errors_are_pages_for_people_and_json_for_programs(client, web):

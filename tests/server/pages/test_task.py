@@ -73,6 +73,21 @@ def test_everyones_text_stays_text(service, client, web):
         assert not any(each.get("id") == "injected" for each in Read(answer).elements)
 
 
+def test_nobody_reorders_what_a_page_says(service, client, web):
+    text = "photo\u202egnp.exe"
+    fields = {"work_plan": text, "receipt": receipt("rejected", text), "result": sites(text)}
+    path = ended(service, client, "failed", text, {"prompt": text}, **fields)
+    page = web.get(path).text
+    assert "photo⟨U+202E⟩gnp.exe" in page and "\u202e" not in page
+
+
+def test_the_banner_says_what_comes_next(service, client, web):
+    for mode, words in (("pr", "exactly what ships"), ("preview", "opens no pull request")):
+        assert words in web.get(waiting(service, client, "diff", diff=PATCH, mode=mode)).text
+    path = ended(service, client, "failed", "", outcome="unproven", receipt=receipt("unproven"))
+    assert "add a test that fails without the change" in web.get(path).text
+
+
 def test_approval_is_of_what_the_page_showed(service, client, web):
     path = waiting(service, client, "diff", diff=PATCH, receipt=receipt())
     page, action = Read(web.get(path)), f"{path}/approve"

@@ -5,6 +5,7 @@ import uuid
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -24,9 +25,24 @@ from tests.server.jobs.project import FILES, PRICED, fixer
 class World:
     folder: Path
     service: Service
-    server: Running
     model: FakeModel
     github: FakeGitHub
+    stack: ExitStack
+    env: dict
+    """Kept for a restart, as each test has folders of its own."""
+    server: Running | None = None
+
+    def start(self, port=None):
+        self.server = self.stack.enter_context(serving(self.folder, env=self.env, port=port))
+
+    @contextmanager
+    def stopped(self):
+        self.server.process.terminate()
+        self.server.process.wait(60)
+        try:
+            yield
+        finally:
+            self.start(urlsplit(self.server.url).port)
 
     def enter(self, page, **fields):
         """Signs a page in as a new person."""
@@ -60,5 +76,7 @@ def opened(folder, cache):
         configure(server={"allow_private": ["127.0.0.1"], "github": {"site": github.site}})
         service = open_service()
         stack.callback(service.db.engine.dispose)
-        server = stack.enter_context(serving(folder, env=model.env | {"SEATRIAL_MODEL": PRICED}))
-        yield World(folder, service, server, model, github)
+        env = os.environ | model.env | {"SEATRIAL_MODEL": PRICED}
+        world = World(folder, service, model, github, stack, env)
+        world.start()
+        yield world

@@ -15,8 +15,8 @@ from seatrial.server.accounts.tables import GitHubLink, ModelKey, Token
 from seatrial.server.accounts.tokens import create_token
 from seatrial.server.database import now
 from seatrial.server.errors import Refusal
-from seatrial.server.jobs.tables import alive
-from seatrial.server.pages.render import Posted, redirect, render
+from seatrial.server.pages.readiness import readiness
+from seatrial.server.pages.render import Posted, hand_over, redirect, render
 from seatrial.server.service import Service, Serving
 from seatrial.server.slow_routes import CALLS_OUT
 
@@ -27,7 +27,7 @@ def _tokens(request: Request, service: Service, caller: Identity, **shown: Any) 
     theirs = select(Token).where(Token.person_id == caller.person.id)
     with service.db.read() as db:
         tokens = db.scalars(theirs.order_by(Token.created_at.desc())).all()
-    context: dict[str, Any] = {"tokens": tokens, "secret": None, "url": service.server.public_url}
+    context: dict[str, Any] = {"tokens": tokens, "url": service.server.public_url}
     return render(request, caller, "accounts/tokens.html", **context | shown)
 
 
@@ -45,7 +45,7 @@ def make_token(request: Request, service: Serving, caller: SignedIn, form: Poste
             secret = create_token(db, person, caller.account, name, write=write)
     except Refusal as refusal:
         return _tokens(request, service, caller, refusal=refusal, form=form)
-    return _tokens(request, service, caller, secret=secret)
+    return hand_over(request, caller, secret)
 
 
 @router.post("/tokens/{token_id}/revoke")
@@ -60,14 +60,14 @@ def revoke_token(service: Serving, caller: SignedIn, token_id: UUID) -> Response
 def _model(request: Request, service: Service, caller: Identity, **shown: Any) -> Response:
     with service.db.read() as db:
         saved = db.get(ModelKey, caller.account.id)
-        modelless = (workers := alive(db)) and not any(worker.model for worker in workers)
+        ready = readiness(db, caller.account)
     providers = {name: each.title for name, each in model_keys.PROVIDERS.items()}
     usual = [each.base_url for each in model_keys.PROVIDERS.values()]
     context: dict[str, Any] = {
         "saved": saved,
         "providers": providers,
         "custom_url": saved.base_url if saved and saved.base_url not in usual else "",
-        "modelless": modelless,
+        "modelless": ready.workers and not ready.model,
     }
     return render(request, caller, "accounts/model.html", **context | shown)
 

@@ -16,6 +16,8 @@ from pygments import token
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
+from seatrial.server.pages.wording import spelt
+
 MOST_FILES, MOST_LINES, MOST_CHARACTERS, LONGEST_LINE = 200, 5_000, 500_000, 10_000
 MOST_COLOURED, LONGEST_COLOURED = 50_000, 200
 # Lexers are regular expressions, run here on anyone's text: so only well-worn ones, on short lines.
@@ -46,9 +48,15 @@ KINDS = {"+": "add", "-": "del", " ": "same"}
 MODES = {"100755": "executable", "120000": "symbolic link", "160000": "submodule"}
 # These hide or reorder text, so that what is approved would not be what was read.
 _UNSEEN = re.compile(
-    "[\0-\x08\n-\x1f\x7f-\x9f\xad\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff"
-    "\ud800-\udfff\U000e0000-\U000e007f]"
+    "[\0-\x08\n-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    "\u200b-\u200f\u2028-\u202e\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0"
+    "\ud800-\udfff\U000e0000-\U000e0fff]"
 )
+# A browser would also turn round the operators and numbers beside these letters.
+_RIGHT_TO_LEFT = (
+    "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
+)
+_PHRASE = re.compile(f"{_RIGHT_TO_LEFT}(?: ?{_RIGHT_TO_LEFT})*")
 
 
 @dataclass(frozen=True)
@@ -118,11 +126,11 @@ class _Reader:
         text = _visible(text)
         self.characters -= len(text)
         if not lexer or len(text) > LONGEST_COLOURED or self.coloured <= 0:
-            return escape(text)
+            return _escaped(text)
         self.coloured -= len(text) + 1
         pieces = []
         for colour, tokens in groupby(lexer.get_tokens(text), lambda each: _colour(each[0])):
-            piece = escape("".join(each[1] for each in tokens).removesuffix("\n"))
+            piece = _escaped("".join(each[1] for each in tokens).removesuffix("\n"))
             pieces.append(f'<span class="{colour}">{piece}</span>' if colour else piece)
         return Markup("".join(pieces))
 
@@ -177,7 +185,11 @@ def _remarks(header: str) -> list[str]:
 
 
 def _visible(text: str) -> str:
-    return _UNSEEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
+    return _UNSEEN.sub(spelt, text)
+
+
+def _escaped(text: str) -> Markup:
+    return Markup(_PHRASE.sub(r"<bdi>\g<0></bdi>", str(escape(text))))
 
 
 def _lexer(suffix: str) -> Lexer | None:

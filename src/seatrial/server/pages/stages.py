@@ -42,7 +42,7 @@ def stages(task: Task, logs: Sequence[Log]) -> Stages:
     ]
     if task.status in ENDED:
         course = [each for each in course if each.status != "ahead"]
-    if task.status in ("failed", "cancelled"):  # a row of ticks alone would look like a pass
+    if task.status in ("failed", "cancelled") and course:  # ticks alone would look like a pass
         course.append(Entry("task", task.status))
     return Stages(course, entries[-MOST_ENTRIES:], max(0, len(entries) - MOST_ENTRIES))
 

@@ -14,6 +14,7 @@ from seatrial.server.accounts.caller import Caller, Identity
 from seatrial.server.database import now
 from seatrial.server.errors import Refusal
 from seatrial.server.pages import diff
+from seatrial.server.pages.new_task import PATHS
 from seatrial.server.pages.readiness import readiness
 from seatrial.server.pages.render import Posted, once, redirect, render
 from seatrial.server.pages.stages import Stages, stages
@@ -115,6 +116,7 @@ def _page(
         "task": shown,
         "last_log": task.last_log,
         "ended": task.status in ENDED,
+        "form_path": next((path for path, kind in PATHS.items() if kind == task.task_type), None),
         "promotable": promotable(task),
         "seconds_left": task.expires_at and max(0, int((task.expires_at - now()).total_seconds())),
         "diff": task.diff and diff.read(task.diff),

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from seatrial.server.accounts.caller import Caller, Identity
 from seatrial.server.errors import Refusal
-from seatrial.server.pages.render import Posted, redirect, render
+from seatrial.server.pages.render import Posted, hand_over, redirect, render
 from seatrial.server.service import Service, Serving
 from seatrial.server.webhooks import manage
 from seatrial.server.webhooks.tables import Event
@@ -33,7 +33,7 @@ def create_webhook(request: Request, service: Serving, caller: Caller, form: Pos
         _, secret = manage.create(service, caller.account.id, url, events, caller.person.id)
     except Refusal as refusal:
         return _page(request, service, caller, refusal=refusal, form=form)
-    return _page(request, service, caller, secret=secret)
+    return hand_over(request, caller, secret)
 
 
 @router.get("/{webhook_id:uuid}")

@@ -48,9 +48,19 @@ def repository(url: str) -> str:
     return unquote("/".join(url.removesuffix(".git").split("/")[-2:]))
 
 
+def spelt(found: re.Match[str]) -> str:
+    return f"⟨U+{ord(found[0]):04X}⟩"
+
+
+def in_order(value: Any) -> Any:
+    """Text with the controls that would reorder it spelled out. Markup stays as it is."""
+    plain = isinstance(value, str) and not isinstance(value, Markup)
+    return re.sub("[\u202a-\u202e\u2066-\u2069]", spelt, value) if plain else value
+
+
 def ticks(text: str) -> Markup:
     """Text in which `this` is set as code. Nothing else in it is markup."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(text))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(in_order(text)))))
 
 
 def stage(step: str) -> str:

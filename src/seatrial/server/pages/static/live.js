@@ -2,12 +2,14 @@
 
 const find = (selector) => document.querySelector(selector);
 const pause = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
+const inTouch = (yes) => (find("#adrift").hidden = yes);
 
 /** Replaces the elements with these ids by those at `url`. False if it could not be had. */
 async function swap(url, ...ids) {
   const response = await fetch(url).catch(() => null);
   if (response?.redirected || response?.status === 404) location.replace(url.replace("/stages", ""));
   const text = response?.ok && !response.redirected && (await response.text().catch(() => ""));
+  inTouch(Boolean(text));
   if (!text) return false;
   const fresh = new DOMParser().parseFromString(text, "text/html");
   for (const id of ids) {
@@ -38,6 +40,8 @@ async function changeOfStatus({ task, status, lastLog }) {
   while (document.hidden) await pause(0.5);
   const stream = new EventSource(`/v1/tasks/${task}/logs/stream`);
   let [drawn, heard, changed] = [Number(lastLog), 0, false];
+  stream.addEventListener("open", () => inTouch(true));
+  stream.addEventListener("error", () => inTouch(changed)); // an ended task's stream closes too
   stream.addEventListener("log", (event) => {
     heard = Number(event.lastEventId);
     // It may have gone on to the next approval, and back to the same status, between two ticks.
