@@ -25,6 +25,7 @@ def test_the_most_similar_diffs_are_recalled_and_never_a_wrong_one():
 async def test_a_fix_that_was_merged_is_noticed_and_stays_forgotten_once_cleared(root, opened):
     before = (await (await opened(root)).working_tree()).tree
     after = before.with_files({"maths.py": before.read("maths.py").replace(b"//", b"/ \xf6")})
+    after = after.with_files({"a picture.png": b"\0"})
     memory, jobs = Memory("origin"), [job("Halve", Change(before, after).patch)]
     memory.notice(before, jobs)
     assert not memory.lessons()

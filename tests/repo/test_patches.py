@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from seatrial.core.errors import UsageError
 from seatrial.repo.change import Change
+from seatrial.repo.patches import outcomes
 from seatrial.repo.tree import Entry, Store
 from tests.helpers import commit, git, write
 
-NAMES = "a", "größe neu.py", "app/[k].py", "-n", 'd/"q"\t.txt', "e", "e/f"
+NAMES = "a", "größe neu.py", "app/[k].py", "-n", "a b", 'd/"q"\t.txt', "e", "e/f"
 LINES = b"x\n", b"y\r\n", b"\n", b"\xf6\n", b"-- a\n", b"++ b\n", b"@@ -1 +1 @@\n", b"\\ No\n", b"z"
 texts = st.lists(st.sampled_from(LINES), max_size=8).map(b"".join)
 files = st.tuples(texts | st.binary(max_size=8), st.sampled_from([0o100644, 0o100755]))
@@ -34,6 +35,15 @@ def test_a_patch_gives_back_its_change(store, old, new):
     change = Change(tree(store, old), tree(store, new))
     assert set(change.paths) == {path for path in old | new if old.get(path) != new.get(path)}
     assert not change or asyncio.run(change.base.apply(change.patch)) == change.head
+
+
+@given(trees, trees)
+def test_what_a_patch_leaves_is_in_its_head(store, old, new):
+    change = Change(tree(store, old), tree(store, new))
+    found = list(outcomes(change.patch))
+    assert all(path not in new if text is None else text in new[path][0] for path, text in found)
+    edited = {p for p, (x, _) in new.items() if x.isalpha() and p not in old}
+    assert edited <= {path for path, _ in found}
 
 
 @given(texts, texts)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-import pygit2
-
 from seatrial.core import cache
 from seatrial.core.markdown import fence
 from seatrial.core.paths import data_dir
 from seatrial.core.text import clip, decode, plain
 from seatrial.fix.job import Job
 from seatrial.locate.words import terms
+from seatrial.repo.patches import outcomes
 from seatrial.repo.tree import Tree
 
 _CLEARED = "cleared"
@@ -112,9 +111,6 @@ class Memory:
 def _holds(tree: Tree, patch: bytes) -> bool:
     """Whether each part of a patch, with the lines around it, reads in `tree` as it would after."""
     return all(
-        b"".join(line.raw_content for line in hunk.lines if line.origin in " +")
-        in tree.read(each.delta.new_file.path)
-        for each in pygit2.Diff.parse_diff(patch)
-        if each
-        for hunk in each.hunks
+        path not in tree if text is None else text in tree.read(path)
+        for path, text in outcomes(patch)
     )
