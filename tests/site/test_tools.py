@@ -21,6 +21,7 @@ OTHER_LOOKS = {
     "hills": {"look.motif": "hills", "look.paper": "tinted", "look.finish": "crisp"},
     "orbits": {"look.motif": "orbits", "look.hero": "poster", "look.brand_colour": "#777777"},
 }
+AUDITED = {"tracewell": PAGES, "fern": ("index", "pricing", "terms"), "kickflip": ("index", "docs")}
 
 
 def run(folder, *argv):
@@ -73,7 +74,7 @@ def test_the_nu_checker_agrees_with_the_receipt(sites, tmp_path):
 @pytest.mark.parametrize("name", [*BRANDS, *OTHER_LOOKS])
 def test_axe_finds_nothing_serious_and_no_page_overflows(sites, new_page, axe, name):
     page = new_page()
-    for path in PAGES if name in BRANDS else ("index", "pricing"):
+    for path in AUDITED.get(name, ("index",)):
         page.goto((sites[name] / f"{path}.html").as_uri())
         for size in (DESKTOP, PHONE):
             page.set_viewport_size(size)

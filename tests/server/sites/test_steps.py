@@ -82,6 +82,7 @@ def test_a_taken_name_loses_nothing(service, client, connect, github, checkout, 
     refused = shipped(service, client, task, name="Shop", private=False)
     assert refused["result"]["repository"]["error"] == "The name dev/Shop is taken."
     assert (refused["status"], refused["deployed_url"]) == ("done", task["deployed_url"])
+    assert "publish" not in {row["step"] for row in refused["logs"]}
     assert (theirs.branches, files_of(theirs, "main")) == (["main"], before)
 
     done = shipped(service, client, task, name="flowers", private=False)

@@ -80,7 +80,7 @@ async def ship(run: Run) -> Result:
     about = f"A site made with Seatrial ({task.id})"
     title = f"Add a site for {built.brand}"
     founding = Founding(wish["name"], wish["private"], about, title, built.seconds)
-    with events.stage("publish", f"A new repository, {founding.name}") as stage:
+    with events.stage("ship", f"A new repository, {founding.name}") as stage:
         try:
             async with connect(task.site, run.token) as github:
                 run.begin_writing()
