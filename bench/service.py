@@ -1,6 +1,6 @@
 """The service with few and with many stored tasks, and with many open streams.
 
-    python bench/service.py [--tasks 100000] [--streams 500]
+    python -m bench.service [--tasks 100000] [--streams 500]
 
 PostgreSQL is measured too where TEST_DATABASE_URL is set (scripts/test-postgres.sh).
 """
@@ -10,7 +10,6 @@ import asyncio
 import os
 import socket
 import statistics
-import sys
 import tempfile
 import time
 import uuid
@@ -19,11 +18,9 @@ from datetime import timedelta
 from pathlib import Path
 
 import psutil
-from measure import heading, isolate, row
 from sqlalchemy import event, insert, text
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
+from bench.measure import heading, isolate, row
 from seatrial.server.database import now
 from seatrial.server.service import open_service
 from seatrial.server.tasks.streams import TICK_SECONDS, Hub
@@ -78,7 +75,7 @@ class Site:
         middle = self.ids[tasks // 2]
         with self.service.db.read() as db:
             cursor = f"{int(db.get(Task, middle).created_at.timestamp() * 1e6)}-{middle.hex}"
-        self.names = {"ID": str(middle), "MIDDLE": cursor}
+        self.names = {"ID": str(middle), "HALFWAY": cursor}
 
     def seconds(self, request):
         method, path = request.split()
@@ -93,10 +90,11 @@ class Site:
 
 REQUESTS = (
     *("GET /v1/tasks", "GET /v1/tasks?status=failed", "GET /v1/tasks?task_type=drift"),
-    *("GET /v1/tasks?status=done&task_type=drift", "GET /v1/tasks?cursor=MIDDLE"),
+    *("GET /v1/tasks?status=done&task_type=drift", "GET /v1/tasks?cursor=HALFWAY"),
     *("GET /v1/tasks/ID", "GET /v1/tasks/ID/diff", "GET /v1/tasks/limits"),
     *("GET /v1/me/training/summary", "GET /v1/webhooks", "GET /metrics"),
-    *("GET /", "GET /tasks/ID", "GET /tasks/new", "GET /memory", "GET /usage", "POST /v1/tasks"),
+    *("GET /", "GET /tasks/ID", "GET /tasks/new", "GET /memory", "GET /usage"),
+    *("GET /usage/training", "POST /v1/tasks"),
 )
 
 
