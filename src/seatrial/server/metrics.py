@@ -57,9 +57,9 @@ class Metrics(Collector):
 
 
 def _statuses(db: Session, statuses: Sequence[str], where: ColumnElement[bool]) -> dict[str, int]:
-    counts = db.execute(select(Task.status, func.count()).where(where).group_by(Task.status))
-    found: dict[str, int] = dict(counts.all())
-    return {status: found.get(status, 0) for status in statuses}
+    # To GROUP BY status, SQLite would walk that index over every stored task.
+    counts = (func.count().filter(Task.status == status) for status in statuses)
+    return dict(zip(statuses, db.execute(select(*counts).where(where)).one(), strict=True))
 
 
 def _gauges(name: str, about: str, label: str, values: Mapping[str, int]) -> Metric:
