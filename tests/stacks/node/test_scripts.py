@@ -82,6 +82,24 @@ def test_an_unknown_runner_is_run_for_its_exit_code():
     assert (plan.suites, [step.line for step in plan.opaque]) == ((), ["ava"])
 
 
+@pytest.mark.parametrize(
+    ("script", "declared", "runners"),
+    [
+        ("team-scripts test", ["@team/team-scripts", "vitest"], ["vitest"]),
+        ("team-scripts test", ["@team/team-scripts"], []),
+        ("./test.sh", ["vitest"], []),
+        ("gulp test", ["gulp", "mocha"], []),
+        ("ava", ["ava", "jest"], []),
+    ],
+)
+def test_a_tool_that_wraps_the_declared_runner_gives_way_to_it(script, declared, runners):
+    root = Package(
+        "", {"scripts": {"test": script}, "devDependencies": dict.fromkeys(declared, "*")}
+    )
+    plan = package_plan(Layout(root, ()), root)
+    assert ([suite.runner for suite in plan.suites], bool(plan.opaque)) == (runners, not runners)
+
+
 async def test_a_workspace_is_one_project_and_samples_are_none(checkout, opened):
     tested = json.dumps({"scripts": {"test": "jest"}})
     files = {

@@ -22,6 +22,7 @@ _PROGRAMS: dict[str, Runner] = {
 }
 _WRAPPERS = ("dotenv", "dotenvx", "env-cmd", "xvfb-run")
 _OTHER_RUNNERS = ("ava", "tap", "uvu", "jasmine", "lab", "qunit", "zora", "brittle", "bun", "make")
+_TASK_RUNNERS = ("gulp", "grunt", "nps", "jake", "hereby", "zx")
 _SCRIPT_OF_CHECKS = re.compile(
     r"lint|format|prettier|style|audit|spell|licen[sc]e|size|docs?\b|tsd|dts|browser|bench|knip"
     r"|type-?check|(check|test)[:-]?(types?(cript)?|ts)\b|e2e|cypress|playwright"
@@ -142,7 +143,19 @@ def package_plan(layout: Layout, package: Package) -> Plan:
     """What a package's test script runs, or else the script that stands in for it."""
     names = ("test", *_TEST_SCRIPTS) if has_test_script(package) else _TEST_SCRIPTS
     plans = [read_plan(layout, Reader(layout).script(package, name)) for name in names]
-    return next((plan for plan in plans if plan.suites), plans[0])
+    return next((plan for plan in plans if plan.suites), _unwrapped(layout, package, plans[0]))
+
+
+def _unwrapped(layout: Layout, package: Package, plan: Plan) -> Plan:
+    """An installed tool that only calls the package's own runner would hide each test's result."""
+    runner = declared_runner(layout, package)
+    if runner not in ("vitest", "jest", "mocha") or len(plan.opaque) != 1:
+        return plan
+    step = plan.opaque[0]
+    is_tool = any(name.split("/")[-1] == step.words[0] for name in package.dependencies)
+    if not is_tool or step.program in (*_OTHER_RUNNERS, *_PROGRAMS, *_TASK_RUNNERS):
+        return plan
+    return Plan((Suite(runner, replace(step, words=(runner,))),), plan.before)
 
 
 def plans(tree: Tree, layout: Layout, command: str | None) -> Iterator[tuple[Package, Plan]]:
