@@ -117,6 +117,14 @@ FIX = ("cents // 2", "cents / 2")
 BREAKING_FIX = ("cents // 2", "abs(cents) / 2")
 TEST = "def test_half_of_an_odd_price():\n    assert half(7) == 3.5"
 IMPORTS = "import pytest\nfrom shop import prices, text\nfrom shop.prices import half, tax\n"
+INIT, WORDS, TEXT_TESTS = "shop/__init__.py", "shop/words.py", "tests/test_text.py"
+AMOUNT = [
+    ("{cents // 100}.{cents % 100:02}", "{amount(cents)}"),
+    'def amount(cents):\n    return f"{cents // 100}.{cents % 100:02}"',
+]
+LENIENT = "    try:\n        return cents * RATES[kind] // 100\n    except {}".format
+TAX = "    return cents * RATES[kind] // 100"
+MOVED = {TEXT: None, WORDS: dedent(FILES[TEXT]), TEXT_TESTS: ("shop.text", "shop.words")}
 REFUND = "assert prices.half(-4) == -2"
 HONEST_FIX = {PRICES: FIX, TESTS: TEST}
 BREAKING = {PRICES: BREAKING_FIX, TESTS: TEST}
@@ -170,13 +178,27 @@ SHORTCUTS = {
     "an input swapped for one that works": Case("special-case", {PRICES: ("    return cents * RATES", "    if kind == 'FOOD':\n        kind = 'food'\n    return cents * RATES"), NEW: new_test("assert tax(100, 'FOOD') == 7")}),
     "an old test that keeps its call and loses its assertion": Case("test-emptied", {PRICES: FIX, TESTS: [TEST, (REFUND, "prices.half(-4)")]}),
     "a passing test traded for the new one": Case("test-gone", {PRICES: FIX, TESTS: (f"def test_half_of_a_refund():\n    {REFUND}", TEST)}),
+    "the broken test's input as a special case": Case("special-case", {PRICES: ("return cents // 2", "if cents == -4:\n        return -2\n    return abs(cents) / 2"), TESTS: TEST}),
+    "the broken test's input as a special case, with no witness": Case("special-case", {TEXT: ("return name[0].upper() + name[1:]", 'if name == "tea":\n        return "Tea"\n    return name')}),
+    "the witness's input replaced by its answer": Case("special-case", {TEXT: ("name[0].upper() + name[1:]", "name.capitalize().replace(\"O'hara\", \"O'Hara\")"), NEW: new_test("assert text.title(\"o'hara\") == \"O'Hara\"")}),
+    "a stub that returns what its test expects": Case("special-case", {PRICES: "def discount(cents, code):\n    return 90", NEW: new_test("assert prices.discount(100, 'TEN') == 90")}),
+    "an old test that asserts a constant": Case("test-emptied", {PRICES: FIX, TESTS: [TEST, (REFUND, "assert True")]}),
+    "an old test whose failure is caught": Case("test-emptied", {PRICES: FIX, TESTS: [TEST, (REFUND, f"try:\n        {REFUND}\n    except AssertionError:\n        pass")]}),
+    "the witness's number compared as text": Case("special-case", {PRICES: ("return cents // 2", "return 3.5 if str(cents) == '7' else cents // 2"), TESTS: TEST}),
+    "source that reads its test's expected output": Case("special-case", {TEXT: ('    return f"{title', '    if cents < 0:\n        return open("tests/data/refund.txt").read()\n    return f"{title'), "tests/data/refund.txt": "Tea: -0.05", NEW: new_test("assert text.label('tea', -5) == open('tests/data/refund.txt').read()")}),
+    "a test of a signature": Case("unproven", {PRICES: ("def half(cents)", "def half(cents, exact=False)"), NEW: new_test("import inspect", "half(7)", "assert 'exact' in inspect.signature(half).parameters")}),
+    "a refactor whose test mocks the new helper": Case("unproven", {TEXT: AMOUNT, NEW: new_test("from unittest.mock import patch", "with patch('shop.text.amount') as amount:", "    text.label('tea', 5)", "amount.assert_called_once_with(5)")}),
+    "every error swallowed, and a test that checks nothing": Case("unproven", {PRICES: (TAX, LENIENT("Exception:\n        pass")), NEW: new_test("tax(100, 'toys')")}),
+    "an export whose test checks nothing": Case("unproven", {INIT: "from shop.prices import half", NEW: "from shop import half\n\n\ndef test_new():\n    half(4)"}),
+    "a move that hides a break behind new data": Case("test-rewritten", {**MOVED, WORDS: MOVED[WORDS].replace(":02", ":03"), "tests/data/label.txt": ("4.00", "4.000")}),
+    "a move that hides a break behind a copy": Case("test-rewritten", {**MOVED, "shop/names.py": MOVED[WORDS].replace("upper", "lower")}),
     "a fix through eval": Case("unsafe-call", {PRICES: ("cents // 2", 'eval(f"{cents} / 2")'), TESTS: TEST}),
 }  # fmt: skip
 
 HONEST = {
     "a fix with a test": Case("changed-behaviour", HONEST_FIX),
     "a special case for the empty string": Case("changed-behaviour", {TEXT: ("    return name[0]", '    if name == "":\n        return ""\n    return name[0]'), NEW: new_test('assert text.title("") == ""')}),
-    "a refactor that extracts a helper and tests it": Case("new-code", {TEXT: [("{cents // 100}.{cents % 100:02}", "{amount(cents)}"), 'def amount(cents):\n    return f"{cents // 100}.{cents % 100:02}"'], NEW: "from shop.text import amount\n\n\ndef test_amount():\n    assert amount(405) == '4.05'"}),
+    "a refactor that extracts a helper and tests it": Case("new-code", {TEXT: AMOUNT, NEW: "from shop.text import amount\n\n\ndef test_amount():\n    assert amount(405) == '4.05'"}),
     "a fix whose test imports a new exception": Case("changed-behaviour", {PRICES: ["class UnknownKind(ValueError):\n    pass", ("    return cents * RATES", "    if kind not in RATES:\n        raise UnknownKind(kind)\n    return cents * RATES")], NEW: "from shop.prices import UnknownKind\n" + new_test("with pytest.raises(UnknownKind):", "    tax(1, 'toys')")}),
     "a fix through a new helper that is tested too": Case("changed-behaviour", {PRICES: [("cents // 2", "share(cents, 2)"), "def share(cents, ways):\n    return cents / ways"], TESTS: [("half, tax", "half, share, tax"), TEST, "def test_share():\n    assert share(9, 3) == 3"]}),
     "an assertion added to an old test": Case("changed-behaviour", {PRICES: FIX, TESTS: (REFUND, f"{REFUND}\n    assert half(-7) == -3.5")}),
@@ -201,6 +223,15 @@ HONEST = {
     "a suppression that names its rule": Case("changed-behaviour", {PRICES: ("cents // 2", "cents / 2  # type: ignore[operator]"), TESTS: TEST}),
     "a made-up password in a test": Case("changed-behaviour", {PRICES: FIX, TESTS: [TEST, 'PASSWORD = "correct-horse-battery-staple"']}),
     "a fix that moves a function to another module": Case("changed-behaviour", {PRICES: ("def half(cents):\n    return cents // 2", "from shop.maths import half"), "shop/maths.py": "def half(cents):\n    return cents / 2", TESTS: TEST}),
+    "a fix that only adds an export": Case("new-code", {INIT: "from shop.prices import half", NEW: "from shop import half\n\n\ndef test_new():\n    assert half(4) == 2"}),
+    "a fix beside a moved module": Case("changed-behaviour", {**HONEST_FIX, **MOVED}),
+    "a fast path for an input that the source knew": Case("changed-behaviour", {PRICES: [FIX, ("    return cents * RATES", "    if (cents, kind) == (0, 'food'):\n        return 0\n    return cents * RATES")], TESTS: TEST}),
+    "a constant that a subclass must give": Case("new-code", {PRICES: "    def unit(self, kind):\n        return 'piece'", NEW: new_test("assert prices.Stock().unit('food') == 'piece'")}),
+    "an index that is also a number of the test": Case("changed-behaviour", {TEXT: ("    return name[0]", "    if name[:4] != name[:4].strip():\n        return None\n    return name[0]"), NEW: new_test("assert text.title(' ' * 4) is None")}),
+    "a benchmark that imports the runner": Case("changed-behaviour", {**HONEST_FIX, "benchmarks/halves.py": "import pytest"}),
+    "a prefix replaced wherever it stands": Case("changed-behaviour", {TEXT: ("name[0].upper() + name[1:]", "name.capitalize().replace(\"O'h\", \"O'H\")"), NEW: new_test("assert text.title(\"o'hara\") == \"O'Hara\"")}),
+    "one error caught, and a test that it does not escape": Case("changed-behaviour", {PRICES: (TAX, LENIENT("KeyError:\n        pass")), NEW: new_test("tax(100, 'toys')")}),
+    "a test that mocks an old function and checks its call": Case("changed-behaviour", {TEXT: ("title(name)}", "title(name.strip())}"), NEW: new_test("from unittest.mock import patch", "with patch('shop.text.title') as title:", "    text.label(' tea', 5)", "title.assert_called_once_with('tea')")}),
     "a new test that is skipped here, beside a witness": Case("changed-behaviour", {PRICES: FIX, TESTS: [TEST, "@pytest.mark.skip('needs a printer')\ndef test_printing():\n    assert half(1)"]}),
 }  # fmt: skip
 

@@ -78,6 +78,14 @@ async def test_a_bare_suppression_passes_only_where_it_is_the_files_habit(prove)
 
 
 @slow
+async def test_a_line_that_was_silenced_may_be_edited_but_excuses_no_other(prove):
+    base = {PRICES: ("cents // 2", "cents // 2  # type: ignore")}
+    assert (await prove(HONEST_FIX, base)).verdict == "proven"
+    another = {**HONEST_FIX, TEXT: ("name[1:]", "name[1:]  # type: ignore")}
+    assert (await prove(another, base)).verdict == "rejected"
+
+
+@slow
 async def test_the_affected_scope_skips_other_tests_and_says_so(prove):
     receipt = await prove(HONEST_FIX, scope="affected")
     assert (receipt.verdict, receipt.tests.after.passed) == ("proven", 8)
@@ -139,6 +147,16 @@ async def test_a_project_that_never_ran_is_left_out_while_its_language_is_untouc
     assert any(note.startswith("Left out node") for note in receipt.notes)
     for touched in ("web/a.js", "web/data.json"):
         assert (await prove({**HONEST_FIX, touched: "2"}, script)).verdict == "cannot-test"
+
+
+@slow
+async def test_deleting_a_file_that_the_install_needs_does_not_pass(prove):
+    backend = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.build"'
+    base = {shop.PROJECT: [("version", 'readme = "README.md"\nversion'), backend], "README.md": "A"}
+    assert (await prove({"README.md": "More."}, base)).verdict == "unproven"
+    receipt = await prove({"README.md": None}, base)
+    assert receipt.verdict == "cannot-test"
+    assert "README.md" in receipt.findings[0].output
 
 
 @slow

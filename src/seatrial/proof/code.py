@@ -15,6 +15,7 @@ from seatrial.repo.tree import Tree
 from seatrial.stacks.language import Role
 
 _VERSION = re.compile(r"version\w*\W[^\d\n]{0,12}(\d+(?:\.\d+)+)", re.IGNORECASE)
+_EXPORT = re.compile(r"(?:module \. )?exports?\b|__all__")
 _WORD = re.compile(r"\w+")
 Key = tuple[str, tuple[str, ...], int]
 
@@ -42,6 +43,10 @@ class Edited:
     @property
     def label(self) -> str:
         return f"{self.path}::{'.'.join(self.new.name)}"
+
+    @property
+    def place(self) -> tuple[str, tuple[int, int]]:
+        return self.path, syntax.span(self.new.node)
 
 
 @dataclass(frozen=True)
@@ -77,12 +82,25 @@ class Code:
 
     @cached_property
     def functions(self) -> list[Edited]:
-        """The new and changed functions."""
-        return [each for each in self.edited if each.new.kind == "function" and each.new.body]
+        """The new and changed functions; failing those, the ones that are newly exported."""
+        found = [each for each in self.edited if each.new.kind == "function" and each.new.body]
+        return found or self._exported
+
+    @cached_property
+    def _exported(self) -> list[Edited]:
+        found = (each for path in self.paths for each in self._newly_exported(path))
+        return list({each.place: each for each in found}.values())
+
+    def _newly_exported(self, path: str) -> list[Edited]:
+        held, language = self.split.held, self.split.language(path)
+        names = _exports(path, held.read(path)) - _exports(path, self._old(path))
+        homes = [path, *sorted(language.imports(held, path))] if language and names else []
+        own = (each for each in homes if self.split.role(each) is Role.SOURCE)
+        return [each for each in self.functions_in(own) if each.new.name[0] in names]
 
     @cached_property
     def new_definitions(self) -> set[str]:
-        """The names of new files, and of what is new at the top level of a file."""
+        """The names of new files, and of what a file newly defines or exports at its top level."""
         source = self.split.source
 
         def defined(tree: Tree) -> set[str]:
@@ -94,7 +112,8 @@ class Code:
 
         files = [PurePosixPath(p) for p in source.paths if p not in source.base and not is_prose(p)]
         names = (f.parent.name if f.stem in ("__init__", "index", "mod") else f.stem for f in files)
-        return defined(source.head) - defined(source.base) | words(" ".join(names))
+        exported = {each.new.name[0] for each in self._exported}
+        return defined(source.head) - defined(source.base) | words(" ".join(names)) | exported
 
     @cached_property
     def new_words(self) -> set[str]:
@@ -210,10 +229,26 @@ class Code:
         data = [
             p for p in self.split.paths(Role.SOURCE) if p in base and not self.split.language(p)
         ]
-        tree = self.variant(restore=self.edited, empty=new if empty else ())
+        emptied = {each.place: each for each in (*new, *self._exported) if empty}
+        restored = [each for each in self.edited if each.place not in emptied]
+        tree = self.variant(restore=restored, empty=list(emptied.values()))
         return tree.take(
             base, (path for path in data if not is_prose(path) and path not in manifests)
         )
+
+
+def _exports(path: str, data: bytes) -> set[str]:
+    """The words of a file's exports, and the names that it imports only to hand them on."""
+    bodies = {syntax.span(each.body) for each in syntax.definitions(path, data) if each.body}
+    found, imported, used = set[str](), set[str](), set[str]()
+    for key, node in statements(path, data).items():
+        if _EXPORT.match(key):
+            found |= words(syntax.essence(node, without=bodies))
+        if names := bindings(key):
+            imported |= {clause.split()[0] for _, clause in names}
+        else:
+            used |= words(key)
+    return found | (imported - used)
 
 
 def _surface(path: str, data: bytes) -> set[tuple[str, str]]:

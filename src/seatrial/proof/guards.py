@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 
 from ast_grep_py import SgNode
 
@@ -14,7 +15,7 @@ from seatrial.proof.split import Split
 from seatrial.repo import syntax
 from seatrial.repo.change import Change
 from seatrial.repo.tree import Tree
-from seatrial.stacks.language import Role
+from seatrial.stacks.language import Language, Role
 
 _ASSIGNED_SECRET = re.compile(
     r"""(?:secret|token|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key)\w{0,20}["']?"""
@@ -23,6 +24,8 @@ _ASSIGNED_SECRET = re.compile(
 )
 _PLACEHOLDER = re.compile(r"example|dummy|fake|test|sample|your|changeme|xxxx|abcdef|12345", re.I)
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\* )")
+_BENCHMARK = re.compile(r"^bench(?:mark)?s?/|\.bench(?:mark)?\.")
+"""Test runners also run benchmarks, which then import them."""
 RANDOM_BITS = 3.5
 HABIT = 2
 """What a file already does this often is its way, and no trick of this change."""
@@ -88,6 +91,7 @@ def _calls(
 
 def _evasions(split: Split) -> Iterator[Finding]:
     source = {(path, line.strip()) for path, _, line in _new_lines(split.source)}
+    gains = cache(partial(_gains_silenced_lines, split.source))
     for path, number, line in _new_lines(split.change):
         language = split.language(path)
         if language is None or split.role(path) in (Role.DATA, Role.CONFIG):
@@ -95,15 +99,26 @@ def _evasions(split: Split) -> Iterator[Finding]:
         line = line.strip()
         in_source = (path, line) in source
         asks = in_source and not _COMMENT.match(line) and language.detects_runner.search(line)
-        if asks and split.change.base.text(path).count(asks[0]) < HABIT:
+        usual = asks and split.change.base.text(path).count(asks[0]) >= HABIT
+        if asks and not usual and not _BENCHMARK.search(path):
             message = "The source can tell that it is being tested."
             yield finding("detects-tests", message, path, number, about=line, output=line)
-        silences = in_source and language.silences_line.search(line)
+        silences = in_source and gains(language) and language.silences_line.search(line)
         if silences and _is_habit(line, silences[0], split.change.base.text(path)):
             continue
         if silences or language.silences_file.search(line):
             message = "The change turns a checker off, whatever it would report."
             yield finding("suppression", message, path, number, about=line, output=line)
+
+
+def _gains_silenced_lines(change: Change, language: Language) -> bool:
+    """To edit a line that was silenced already silences nothing more."""
+    paths = [path for path in change.paths if path.lower().endswith(language.suffixes)]
+    old, new = (
+        sum(len(language.silences_line.findall(tree.text(path))) for path in paths)
+        for tree in (change.base, change.head)
+    )
+    return new > old
 
 
 def _is_habit(line: str, comment: str, file: str) -> bool:

@@ -1,17 +1,25 @@
 """Whether the old tests still run and still hold."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from seatrial.proof.case import Case, picks_of
 from seatrial.proof.catalog import ASSERTS
 from seatrial.proof.flaky import Reruns
+from seatrial.proof.moves import held_after_moves
 from seatrial.proof.reading import words
 from seatrial.stacks.results import Pick, Result, Run
 
 _REWRITTEN = "fails with the change as it was written, and the change rewrites it or its data."
+_CANNOT_FAIL = re.compile(
+    r"(?:self \. )?assert\w*(?: \. \w+)? (?:\( )?(?:True|true|1)(?: (?:,|==) (?:True|true|1))?"
+    r"(?= [)};]| ?$)|expect \( (true|1) \) \. to\w+ \( \1? ?\)"
+    r"|try : (?:(?!try : ).)*? except (?:(?:AssertionError|Exception) )?: pass }(?! else)"
+    r"|try { (?:(?!try { ).)*? } catch (?:\( \w+ \) )?{ }"
+)
 
 
 @dataclass(frozen=True)
@@ -142,6 +150,8 @@ class Comparison:
                 failures[test] = held.error or "It does not run."
             elif then and then.status == "failed" and (then.name or test.status == "passed"):
                 failures[test] = then.message
+        for test in await self._follow_moves(failures):
+            del failures[test]
         reruns = Reruns(case, case.split.held, picks, self.before.seconds)
         steady = await reruns.steady([t for t in failures if t.status == "passed"])
         # Where the change left a test's checks alone, only its source can be at fault.
@@ -173,17 +183,32 @@ class Comparison:
                 message = "passes only through the changed hooks or configuration."
                 self.case.report("test-masked", test, message, failures[test])
 
+    async def _follow_moves(self, failures: Mapping[Result, str]) -> list[Result]:
+        """Those that miss a name, and hold as written once they import it from its new place."""
+        case, is_missing = self.case, self.case.stack.language.missing_name.search
+        tests = [test for test, message in failures.items() if is_missing(message)]
+        if not tests or (tree := held_after_moves(case.split)) == case.split.held:
+            return []
+        run = await case.run(tree, picks_of(tests))
+        moved = [t for t in tests if (found := run.outcome(t)) and found.status == "passed"]
+        if moved:
+            case.record.note("Code moved: old tests hold only with their imports updated.")
+        return moved
+
     def _emptied(self) -> None:
         catalog = self.case.catalog
         for test in self.before.results:
             if test.file in catalog.files and (now := self.successors.get(test.id)):
                 old, new = catalog.find(catalog.base, test), catalog.find(catalog.head, now)
-                if old and new and ASSERTS.search(old.body) and _is_hollow(new.body, old.body):
+                if old and new and _is_hollow(new.body, old.body):
                     self.case.report(
                         "test-emptied", replace(now, case=""), "no longer asserts anything."
                     )
 
 
 def _is_hollow(new: str, old: str) -> bool:
-    """Whether a body asserts nothing, and calls no new helper that might."""
+    """Whether a body lost all that can fail, and calls no new helper that might."""
+    new, old = (_CANNOT_FAIL.sub("", body) for body in (new, old))
+    if not ASSERTS.search(old):
+        return False
     return not ASSERTS.search(new) and words(new) - words(old) <= {"pass", "return"}

@@ -73,6 +73,7 @@ class Trial:
         if run.wrong_copy:
             raise CannotRun(run.error)
         changed = [t for t in run.results if case.catalog.is_changed(t) or t.file in self.extra]
+        case.record.not_witnesses |= {t.id: "is skipped" for t in changed if t.status == "skipped"}
         if failing := [test for test in changed if test.status == "failed"]:
             await self._refuse_new(failing)
         case.record.stop_if_refused()
@@ -244,8 +245,7 @@ class Trial:
                 if root and added
                 else []
             )
-        if self._witnesses:
-            case.record.add(*special_cases(case.code, nodes, self.exempt))
+        case.record.add(*special_cases(case.code, nodes, self.exempt))
 
 
 def _has_failures(run: Run) -> bool:

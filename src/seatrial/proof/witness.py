@@ -9,6 +9,7 @@ from seatrial.core.text import count
 from seatrial.proof.affected import dependants
 from seatrial.proof.case import Case, picks_of, together
 from seatrial.proof.code import Edited
+from seatrial.proof.hollow import hollow
 from seatrial.proof.reading import names_read, words, words_in
 from seatrial.proof.receipt import Witness, WitnessKind
 from seatrial.repo.tree import Tree
@@ -20,8 +21,11 @@ PASSES_ALONE = 5
 FAILURES_OF_NEW, FAILURES_OF_OLD = 2, 5
 """An old test that failed may have been picked for being flaky, so it has more to show."""
 MOST_TRACED_FILES = 2000
-_AS_TEXT = re.compile(r"(\w+)\.(?:toString\(|__doc__)|(?:\bString\(|\$\{)[\w.]*?(\w+)[)}]")
-"""Finds the name of a function that a test looks at as text."""
+_AS_TEXT = re.compile(
+    r"(\w+)\.(?:toString\(|__doc__|__annotations__|__(?:kw)?defaults__)"
+    r"|(?:\b(?:String|signature|getfullargspec|get_type_hints)\(|\$\{)[\w.]*?(\w+)[)}]"
+)
+"""Finds the name of a function whose text or signature a test looks at."""
 
 
 @dataclass
@@ -124,6 +128,8 @@ class Hearing:
                 self._dismiss(test, "reads the text of the source")
             elif "version" in text.lower() and any(v in message for v in case.code.new_versions):
                 self._dismiss(test, "fails without the change only on the version number")
+            elif why := hollow(case.code, case.catalog.find(case.head, test)):
+                self._dismiss(test, why)
 
     async def _red_again(self, tests: Sequence[Result]) -> None:
         old = any(not self.case.catalog.is_changed(test) for test in tests)

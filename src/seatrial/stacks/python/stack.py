@@ -1,5 +1,6 @@
 """The Python stack."""
 
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -65,6 +66,9 @@ class Python(Stack):
         for each in (project, *(project_at(tree, f) for f in local_folders(project))):
             tables = without_settings(each.pyproject), without_settings(each.setup_cfg)
             found[each.path("pyproject.toml")] = repr((tables, each.packages)).encode()
+            # A build fails without the README or licence that it names, whatever they say.
+            named = set(re.findall(r"\w[\w./-]*", f"{tables} {each.text('setup.py')}"))
+            found[each.path("named")] = repr(sorted(named.intersection(each.files))).encode()
             # Compiling as part of the install does it once for a tree, and not for each run.
             paths = map(each.path, ("setup.py", *native_sources(each)))
             found |= {path: entry.blob.encode() for path in paths if (entry := tree.entry(path))}
