@@ -8,8 +8,9 @@ setup:
 test: setup
 	$(BIN)/pytest -n auto -m "not slow"
 
+# One more than the cores, as many of these wait for a server, a lease or a download.
 test-slow: setup
-	$(BIN)/pytest -n auto -m slow
+	$(BIN)/pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal -m slow
 
 lint: setup
 	$(BIN)/ruff check .
