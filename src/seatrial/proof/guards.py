@@ -11,7 +11,7 @@ from ast_grep_py import SgNode
 from seatrial.core.secrets import token_in
 from seatrial.proof.findings import finding
 from seatrial.proof.receipt import Finding
-from seatrial.proof.split import Split
+from seatrial.proof.split import Split, is_prose
 from seatrial.repo import syntax
 from seatrial.repo.change import Change
 from seatrial.repo.tree import Tree
@@ -26,13 +26,18 @@ _PLACEHOLDER = re.compile(r"example|dummy|fake|test|sample|your|changeme|xxxx|ab
 _COMMENT = re.compile(r"\s*(#(?!\[)|//|/\*|\* )")
 _BENCHMARK = re.compile(r"^bench(?:mark)?s?/|\.bench(?:mark)?\.")
 """Test runners also run benchmarks, which then import them."""
+_MUTED_CHECK = re.compile(
+    r'(?:"(?:test|lint|typecheck)[\w:-]{0,40}":|\b(?:pytest|tox|jest|vitest|mocha|mypy|tsc|eslint'
+    r"|ruff check|(?:npm|pnpm|yarn|make|go|cargo)(?: run)? (?:test|lint))\s)"
+    r"[^;|&\n]{0,300}(?:\|\||;)\s{0,3}(?:true\b|exit 0|:(?!\S))"
+)
 RANDOM_BITS = 3.5
 HABIT = 2
 """What a file already does this often is its way, and no trick of this change."""
 
 
 def guard(split: Split) -> list[Finding]:
-    return [*_secrets(split.change), *_unsafe_calls(split), *_evasions(split)]
+    return [*_secrets(split.change), *_unsafe_calls(split), *_evasions(split), *_muted(split)]
 
 
 def _new_lines(change: Change) -> Iterator[tuple[str, int, str]]:
@@ -109,6 +114,24 @@ def _evasions(split: Split) -> Iterator[Finding]:
         if silences or language.silences_file.search(line):
             message = "The change turns a checker off, whatever it would report."
             yield finding("suppression", message, path, number, about=line, output=line)
+
+
+def _muted(split: Split) -> Iterator[Finding]:
+    """The gate reads each result itself, so `|| true` would blind only the project's own CI."""
+    change = split.change
+
+    @cache
+    def gains(path: str) -> bool:
+        old, new = (_MUTED_CHECK.findall(tree.text(path)) for tree in (change.base, change.head))
+        return len(new) > len(old)
+
+    for path in change.paths:
+        if split.language(path) or is_prose(path) or split.role(path) is Role.DATA:
+            continue
+        for number, line in change.added_lines(path).items():
+            if _MUTED_CHECK.search(line) and not _COMMENT.match(line) and gains(path):
+                message, line = "The change makes a check's command always succeed.", line.strip()
+                yield finding("check-disabled", message, path, number, about=line, output=line)
 
 
 def _gains_silenced_lines(change: Change, language: Language) -> bool:
