@@ -102,7 +102,7 @@ def compare(few, many):
     for request in REQUESTS:
         pairs = [(few.seconds(request), many.seconds(request)) for _ in range(ROUNDS)]
         small, large = (statistics.median(each) for each in zip(*pairs, strict=True))
-        row(f"`{request}`", f"{small * 1000:.1f} ms", f"{large / small:.2f}x")
+        row(f"`{request}`", f"{small * 1000:.1f} ms", f"{large / small:.2f}\N{MULTIPLICATION SIGN}")
 
 
 def stream_memory(site, ids):

@@ -21,8 +21,8 @@ def latest_of_each(db: Session, which: ColumnElement[bool]) -> list[Row[Any]]:
     GROUP BY would read every task. This hops along an index, from one repository to the next.
     """
 
-    def first(column: Any, where: ColumnElement[bool], order: Any) -> ScalarSelect[Any]:
-        found = select(column).where(which, where).order_by(order).limit(1)
+    def first(column: Any, where: ColumnElement[bool], *order: Any) -> ScalarSelect[Any]:
+        found = select(column).where(which, where).order_by(*order).limit(1)
         return found.correlate_except(Task).scalar_subquery()
 
     def after(key: str | ColumnElement[str]) -> ScalarSelect[Any]:
@@ -30,7 +30,9 @@ def latest_of_each(db: Session, which: ColumnElement[bool]) -> list[Row[Any]]:
 
     hops = select(after("").label("key")).cte(recursive=True)
     hops = hops.union_all(select(after(hops.c.key)).where(hops.c.key.is_not(None)))
-    latest = first(Task.id, Task.repo_key == hops.c.key, Task.created_at.desc())
-    ids = select(latest).select_from(hops).limit(MOST_REPOSITORIES)
+    # With `==`, PostgreSQL may take the index by time, and walk all other repositories' tasks.
+    newest = Task.repo_key.desc(), Task.created_at.desc()
+    latest = first(Task.id, Task.repo_key <= hops.c.key, *newest)
+    ids = select(latest).where(hops.c.key.is_not(None)).limit(MOST_REPOSITORIES)
     tasks = select(Task.repo_url, Task.created_at).where(Task.id.in_(ids))
     return list(db.execute(tasks.order_by(Task.repo_key)))
