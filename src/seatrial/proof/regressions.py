@@ -163,7 +163,8 @@ class Comparison:
             else:
                 message = "fails some of the time with the change."
                 case.report("test-broken", test, message, failures[test])
-        suspects += [test for test in failures if test.status == "failed"]
+        # A flaky test can also fail on the base, pass with the change and fail again here.
+        suspects += await reruns.steady([test for test in failures if test.status == "failed"])
         if not suspects:
             return
         unaided = await case.run(
